@@ -1,0 +1,1 @@
+"""Rank OpenSearch results by Factual Density."""

@@ -1,0 +1,1 @@
+"""From text to claims, FD_raw and Z."""

@@ -1,0 +1,1 @@
+"""The claim audit by a language model."""

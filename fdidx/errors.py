@@ -1,0 +1,5 @@
+"""Expected failures."""
+
+
+class FdidxError(Exception):
+    """A failure that the user can mend. The message says how."""

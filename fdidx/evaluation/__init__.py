@@ -1,0 +1,1 @@
+"""Does FD* help on this data?"""

@@ -1,0 +1,63 @@
+"""Documents, and what can stand in their place in a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Json = dict[str, Any]
+Vector = NDArray[np.float32]
+Progress = Callable[[str, int, int | None], None]
+"""Called with a stage's name, how much of it is done, and its total if that is known."""
+
+COCHRANE_SR = "COCHRANE_SR"
+CLINICAL_RCT = "CLINICAL_RCT"
+SCIENTIFIC_PMC = "SCIENTIFIC_PMC"
+EVIDENCE_TIERS = (COCHRANE_SR, CLINICAL_RCT)
+TIERS = (*EVIDENCE_TIERS, SCIENTIFIC_PMC, "PLAIN_SUMMARY", "CONSUMER_HEALTH", "NEWS")
+
+
+def silent(stage: str, done: int, total: int | None) -> None:
+    """The `Progress` that shows nothing."""
+
+
+def tier(source: str) -> str:
+    """A known tier in its usual spelling, or the user's own name as it is."""
+    usual = source.strip().upper().replace(" ", "_").replace("-", "_")
+    return usual if usual in TIERS else source.strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    id: str
+    title: str
+    text: str
+    source: str | None = None
+    retracted: bool = False
+    fields: Json = field(default_factory=dict)
+    vector: Vector | None = None
+    file: str = ""
+    place: str = ""
+    named: bool = True
+    """Whether the record gave its own id. If not, the id is its PMID, its DOI or a hash."""
+    precedence: int = 0
+    """Of two copies of one paper, the higher is the later revision or the fuller format."""
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    pmid: str
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something to tell the user about one record. Not `failed` if it is normal, like having no abstract."""
+
+    place: str
+    message: str
+    failed: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"

@@ -1,0 +1,1 @@
+"""The write path: read, audit claims, calibrate, write."""

@@ -1,0 +1,1 @@
+"""Index mappings and Dashboards saved objects."""

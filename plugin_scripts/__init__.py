@@ -1,0 +1,1 @@
+"""Painless scripts and search templates."""
