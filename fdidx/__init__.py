@@ -1,1 +1,40 @@
 """Rank OpenSearch results by Factual Density."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fdidx.density.claims import Claim as Claim
+    from fdidx.density.scorers import LlmOptions as LlmOptions
+    from fdidx.density.scorers import make_scorer as make_scorer
+    from fdidx.errors import FdidxError as FdidxError
+    from fdidx.index import Index as Index
+    from fdidx.indexer.pubmed import pubmed as pubmed
+    from fdidx.indexer.report import Report as Report
+    from fdidx.indexer.score import score as score
+    from fdidx.local.server import LocalServer as LocalServer
+    from fdidx.query.hits import Hit as Hit
+    from fdidx.query.hits import SearchResult as SearchResult
+
+# Loaded on first use, so that `fdidx --help` starts at once.
+_MODULES = {
+    "Claim": "density.claims",
+    "FdidxError": "errors",
+    "Hit": "query.hits",
+    "Index": "index",
+    "LlmOptions": "density.scorers",
+    "LocalServer": "local.server",
+    "Report": "indexer.report",
+    "SearchResult": "query.hits",
+    "make_scorer": "density.scorers",
+    "pubmed": "indexer.pubmed",
+    "score": "indexer.score",
+}
+__all__ = list(_MODULES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'fdidx' has no attribute {name!r}")
+        return getattr(import_module(f"fdidx.{_MODULES[name]}"), name)

@@ -29,17 +29,11 @@ _PREFIXES = {
 
 
 class Embedder(Protocol):
-    workers: int
-    batch: int
-
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Vector: ...
 
 
 class MiniLM:
     """One unpadded text a call, one call a core: int8 ranges are set per call, so a batch would mix texts."""
-
-    workers = CORES
-    batch = 16
 
     def __init__(self) -> None:
         import onnxruntime
@@ -66,9 +60,6 @@ class MiniLM:
 
 
 class SentenceTransformerModel:
-    workers = 1
-    batch = 512
-
     def __init__(self, name: str) -> None:
         try:
             from sentence_transformers import SentenceTransformer
@@ -94,6 +85,11 @@ class SentenceTransformerModel:
 def model_name(model: str) -> str:
     """The name that an index records: a folder by its full path."""
     return str(Path(model).resolve()) if Path(model).is_dir() else model
+
+
+def pace(name: str | None) -> tuple[int, int]:
+    """How many threads should call a model, and with how many texts. Torch spreads a batch by itself."""
+    return (CORES, 16) if name == DEFAULT_MODEL else (1, 256)
 
 
 _LOADING = threading.Lock()

@@ -29,6 +29,10 @@ def tier(source: str) -> str:
     return usual if usual in TIERS else source.strip()
 
 
+def chunk_id(parent: str, chunk: int) -> str:
+    return parent if chunk == 1 else f"{parent}#chunk-{chunk}"
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     id: str

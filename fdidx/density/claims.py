@@ -35,7 +35,28 @@ class Audit:
         return cls("scored", token_count, len(found), round(raw, 8), found)
 
 
+@dataclass
+class Usage:
+    """What a language model was asked, or would be. `cost` is in US dollars, or None with no price."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+    def __str__(self) -> str:
+        cost = "no price set" if self.cost is None else f"${self.cost:,.4f}"
+        return f"{self.calls:,} calls, {self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
+
+
 class Scorer(Protocol):
+    @property
+    def usage(self) -> Usage | None:
+        """What it has spent, if it spends."""
+
+    def estimate(self, texts: Iterable[str]) -> Usage | None:
+        """What it would spend on these."""
+
     @property
     def name(self) -> str:
         """What the user asked for, as `--scorer` takes it."""

@@ -83,9 +83,7 @@ BOILERPLATE = Phrases(
     r"|gov,? identifier|supplementary material|(?:further|future) (?:research|stud|trials)|(?:is|are) needed",
 )
 # The rest read the text as written.
-CITATION = re.compile(
-    r"[;:](?:(?<=\d{4};)\s?\d+\s?[:(]|(?<=\d\):)\s?e?\d+-|(?<=(?i:doi):)|(?<=PMID:))"
-)
+CITATION = re.compile(r"[;:](?:(?<=\d{4};)\s?\d+\s?[:(]|(?<=\d\):)\s?e?\d+-|(?<=(?i:doi):)|(?<=PMID:))")
 AUTHORS = re.compile(
     r"(?:\[?\d{1,3}[\].]\s*)?(?:(?:[A-Z][\w'-]{1,30},?\s+(?:[A-Z]\.?\s?){1,3}[,;]?\s*(?:(?:&|and)\s+)?){1,30}+"
     r"(?:et\s+al\.?\s*)?)?(?:\(\d{4}\)\.?)?"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from fdidx.density import lexicon
-from fdidx.density.claims import Audit, Claim
+from fdidx.density.claims import Audit, Claim, Usage
 from fdidx.density.figures import STATISTICS, figures
 from fdidx.density.sentences import clauses, plain, sentences, visible, words
 from fdidx.errors import FdidxError
@@ -28,6 +28,10 @@ _NAMED, _QUANTIFIED, _DESIGN, _NAME = 0.2, 0.15, 0.6, 0.25
 class OfflineScorer:
     name = "offline"
     identity = "offline-1"  # Raise this with any change to a score, so that indexes do not pool the two.
+    usage = None
+
+    def estimate(self, texts: Iterable[str]) -> Usage | None:
+        return None
 
     def pin(self, identity: str) -> None:
         if identity != self.identity:
@@ -107,7 +111,7 @@ def _sentence_claims(
             details += _terms(text, first, last, said, details)
         for detail in details[:prose]:
             # These mean the same wherever they stand. The rest, such as "P < 0.05", belong to their clause.
-            key = (*words(detail.text), detail.kind in ("interval", "name") or content)
+            key = (*words(detail.text), detail.kind in ("interval", "name", "design", "sample") or content)
             if key not in seen:
                 seen.add(key)
                 yield detail

@@ -153,15 +153,17 @@ class LocalServer:
         )
 
     def _wait(self) -> str:
-        import urllib3
+        import requests
 
+        direct = requests.Session()
+        direct.trust_env = False  # No proxy for loopback.
         deadline = time.monotonic() + _START_SECONDS
         while self.process() and time.monotonic() < deadline:
-            with suppress(FileNotFoundError, IndexError, urllib3.exceptions.HTTPError):
+            with suppress(FileNotFoundError, IndexError, requests.RequestException):
                 url = "http://" + (self.folder / "logs/http.ports").read_text().split()[0]
                 health = f"{url}/_cluster/health?wait_for_status=yellow&timeout=20s"
                 # 408 is a red index, which should not lock the user out of the others.
-                if urllib3.request("GET", health, timeout=40, retries=False).status in (200, 408):
+                if direct.get(health, timeout=40).status_code in (200, 408):
                     return url
             time.sleep(0.2)
         self.stop()

@@ -1,0 +1,101 @@
+"""Options that several commands share. Each group reaches its command as one ready value."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fdidx.cli.terminal import ProgressLine
+from fdidx.query.options import MODES
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+MODE = click.Choice(MODES)
+INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
+OUTPUT = click.Path(dir_okay=False, writable=True)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+rate = click.option("--rate", type=click.FloatRange(0, min_open=True), help="Most documents written a second.")
+bins = click.option("--bins", type=click.IntRange(1, 50), help="Length bins.  [default: 3]")
+dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done and what it would cost.")
+queries = click.option("--queries", required=True, type=INPUT, help="JSON Lines, a table, or one on each line.")
+window = click.option("--window", default=20, show_default=True, help="How many top hits FD* reorders.")
+
+
+def _group(name: str, build: Callable[..., object], *options: click.Option) -> Decorator:
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            own = {str(option.name): given.pop(str(option.name)) for option in options}
+            command(**given, **{name: build(**own)})
+
+        run.__dict__["__click_params__"] = [*getattr(command, "__click_params__", []), *reversed(options)]
+        return run
+
+    return decorate
+
+
+def _option(*names: str, help: str, **settings: Any) -> click.Option:
+    return click.Option(names, help=help, **settings)
+
+
+def _index(index: str, **connection: Any) -> object:
+    from fdidx.index import Index
+
+    return Index(index, progress=ProgressLine(), **connection)
+
+
+def _scorer(scorer: str | None, **llm: Any) -> object:
+    from fdidx.density.scorers import LlmOptions, make_scorer
+
+    return scorer and make_scorer(scorer, LlmOptions(**llm))
+
+
+CONNECTION = (
+    _option("--url", help="The cluster. FDIDX_URL, and so on for the rest.  [default: the local server]"),
+    _option("--user", help="For basic auth."),
+    _option("--password", help="FDIDX_PASSWORD keeps it out of the process list."),
+    _option("--ca-certs", help="The authority that signed the cluster's certificate."),
+    _option("--client-cert", help="A client certificate."),
+    _option("--client-key", help="Its key."),
+    _option("--aws-region", help="Sign requests with AWS SigV4."),
+    _option("--insecure", is_flag=True, help="Do not verify TLS."),
+)
+_LLM = (
+    _option("--llm-url", help="The model server, such as http://localhost:8000/v1."),
+    _option("--concurrency", default=8, show_default=True, help="Model calls at once."),
+    _option("--max-cost", type=float, help="Stop before this run could spend more, in US dollars."),
+    _option("--price", type=(float, float), metavar="IN OUT", help="Dollars a million tokens."),
+    _option("--batch", is_flag=True, help="Use Gemini's half-price Batch API."),
+)
+_SCORERS = "offline, gemini[:MODEL] or openai[:MODEL]."
+
+index = _group("index", _index, _option("--index", "-i", required=True, help="An index or alias."), *CONNECTION)
+demo_index = _group("index", functools.partial(_index, "fdidx-demo"), *CONNECTION)
+scorer = _group("scorer", _scorer, _option("--scorer", default="offline", show_default=True, help=_SCORERS), *_LLM)
+compare = _group("compare", _scorer, _option("--compare", "scorer", help=f"Also score a sample by {_SCORERS}"), *_LLM)
+reading = _group(
+    "reading",
+    dict,
+    *(
+        _option(f"--{role}-field", help=f"The column that holds the {role}.")
+        for role in ("id", "title", "text", "source")
+    ),
+    _option("--source", help="One source tier for every record."),
+    _option("--encoding", help="Such as cp1252.  [default: UTF-8, or what a byte-order mark says]"),
+)
+ranking = _group(
+    "ranking",
+    lambda no_authority, **rest: rest | {"authority": not no_authority},
+    _option("--weight", default=0.5, show_default=True, help="FD*'s share of the blend, below 1."),
+    _option(
+        "--rescale",
+        type=click.Choice(["calibrated", "minmax"]),
+        default="calibrated",
+        help="How FD* meets cosine.",
+    ),
+    _option("--scale", type=float, help="What a unit of Z is worth.  [default: the index's]"),
+    _option("--no-authority", is_flag=True, help="Weigh every source alike."),
+    _option("--filter", multiple=True, help="Such as source=COCHRANE_SR or year>=2015."),
+)

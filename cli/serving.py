@@ -1,0 +1,105 @@
+"""The demo, the local server and Dashboards."""
+
+from importlib.resources import as_file, files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from fdidx.cli import options
+from fdidx.cli.searching import label
+from fdidx.cli.terminal import Strong, print_table, say
+from fdidx.errors import FdidxError
+from fdidx.records import EVIDENCE_TIERS
+
+if TYPE_CHECKING:
+    from fdidx.index import Index
+    from fdidx.local.server import LocalServer
+
+_QUESTION = "Does velotrin lower the risk of a heart attack?"
+_CONDITIONS = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": "C: FD*"}
+
+
+@click.command()
+@click.argument("question", default=_QUESTION)
+@options.demo_index
+def demo(question: str, index: "Index") -> None:
+    """Index a fictional sample, and rank it three ways."""
+    with as_file(files("fdidx.cli") / "sample.jsonl") as sample:
+        report = index.ingest(sample)
+    say(f"{index.name}: {report}")
+    if not report.ok:
+        raise FdidxError("The sample could not be indexed.")
+    rankings = [index.search(question, mode=mode, size=5).hits for mode in _CONDITIONS]
+    columns = [
+        [
+            (Strong if hit.source in EVIDENCE_TIERS else str)(f"{label(hit, 70)}\n{hit.source}, Z {hit.z:+.1f}")
+            for hit in hits
+        ]
+        + [""] * (5 - len(hits))
+        + [f"{sum(hit.source in EVIDENCE_TIERS for hit in hits)} of {len(hits)} are reviews or trials"]
+        for hits in rankings
+    ]
+    rows = zip([*"12345", ""], *columns, strict=True)
+    print_table([">#", *(f"~{name}" for name in _CONDITIONS.values())], rows, title=f"\n{question}", lines=True)
+    click.echo(
+        "\nThe sample is fiction: its treatments and results are invented. Density counts checkable claims,\n"
+        f'not true ones. See why a hit moved:\n\n  fdidx search "{_QUESTION}" --index {index.name} --explain'
+    )
+
+
+@click.group()
+@click.option("--version", help="The OpenSearch version. FDIDX_OPENSEARCH_VERSION.  [default: 3.5.0]")
+@click.pass_context
+def local(context: click.Context, version: str | None) -> None:
+    """Manage the local OpenSearch, which lives in FDIDX_HOME."""
+    from fdidx.local.server import LocalServer
+
+    context.obj = LocalServer(version)
+
+
+@local.command()
+@click.pass_obj
+def start(server: "LocalServer") -> None:
+    """Install it if need be, start it, and print its URL."""
+    click.echo(server.start())
+
+
+@local.command()
+@click.pass_obj
+def stop(server: "LocalServer") -> None:
+    """Stop it. Its data stays."""
+    click.echo("Stopped." if server.stop() else "Not running.")
+
+
+@local.command()
+@click.pass_obj
+def status(server: "LocalServer") -> None:
+    """Say whether it runs, and where."""
+    from fdidx.cluster.connection import Cluster, Connection
+
+    if not (url := server.url()):
+        click.echo(f"Not running. Its data is kept in {server.folder}.")
+        raise click.exceptions.Exit(3)
+    vectors = "with k-NN" if Cluster(Connection(url)).has_knn() else "without k-NN, so with exact cosine"
+    click.echo(f"OpenSearch {server.version} is running {vectors}. Its data is in {server.folder}.\n{url}")
+
+
+@click.command()
+@options.index
+@click.option("--out", type=options.OUTPUT, help="The .ndjson file to write.  [default: stdout]")
+@click.option("--dashboards-url", help="Import the objects into this Dashboards.")
+def dashboards(index: "Index", out: str | None, dashboards_url: str | None) -> None:
+    """Write or import the saved objects for OpenSearch Dashboards."""
+    from fdidx.dashboards import ndjson
+
+    objects = index.dashboards(dashboards_url)
+    if out:
+        Path(out).write_text(ndjson(objects), encoding="utf-8")
+    if out or dashboards_url:
+        say(f'{len(objects)} objects. The dashboard is "{objects[-1]["attributes"]["title"]}".')
+    else:
+        click.echo(ndjson(objects), nl=False)
+
+
+COMMANDS = (demo, local, dashboards)

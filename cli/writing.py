@@ -1,0 +1,185 @@
+"""Commands that read documents or write to an index."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fdidx.cli import options
+from fdidx.cli.terminal import ProgressLine, number, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from fdidx.density.claims import Scorer
+    from fdidx.index import Index
+    from fdidx.indexer.report import Report
+
+_files = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+
+
+def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
+    if report.drift:
+        say(f"Warning: the calibration no longer fits: {report.drift}. Run `fdidx recalibrate`.")
+    if as_json:
+        print_json(report)
+    else:
+        spent = f"\n{'Estimate' if report.dry_run else 'Spent'}: {report.usage}" if report.usage else ""
+        click.echo(f"{report}{spent}", err=err)
+    if not report.ok:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@_files
+@options.index
+@click.option("--model", help="A sentence-transformers model or folder.  [default: MiniLM, int8]")
+@click.option("--shards", type=click.IntRange(1, 1024), help="For a new index.  [default: 1]")
+@options.bins
+@click.option("--chunk-words", type=click.IntRange(20), help="Longer documents are cut up.  [default: 1000]")
+@click.option("--replace", is_flag=True, help="Let a record overwrite a different one with its id.")
+@options.reading
+@options.scorer
+@options.dry_run
+@options.as_json
+def ingest(files: tuple[str, ...], index: "Index", reading: dict[str, Any], as_json: bool, **rest: Any) -> None:
+    """Audit, embed and index files or folders; - is stdin."""
+    _finish(index.ingest(files, **reading, **rest), as_json)
+
+
+@click.command()
+@_files
+@click.option("--with-text", is_flag=True, help="Also print each document's text and other fields.")
+@options.reading
+@options.scorer
+@options.dry_run
+def score(files: tuple[str, ...], with_text: bool, reading: dict[str, Any], scorer: "Scorer", dry_run: bool) -> None:
+    """Print each document's claims and density as JSON Lines. Needs no cluster."""
+    from fdidx.indexer.report import Report
+    from fdidx.indexer.score import score
+
+    report = Report(dry_run=dry_run)
+    for scored in score(files, scorer=scorer, report=report, **reading):
+        shown = {key: value for key, value in vars(scored).items() if with_text or key not in ("text", "fields")}
+        print_json(shown, indent=False)
+    _finish(report, as_json=False, err=not dry_run)
+
+
+def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]:
+    part, _slash, parts = value.partition("/")
+    if not (part.isdecimal() and parts.isdecimal()):
+        raise click.BadParameter("write it like 2/4.")
+    return int(part), int(parts)
+
+
+def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it like rct=CLINICAL_RCT.")
+    return {value.rpartition("=")[0]: value.rpartition("=")[2] for value in values}
+
+
+@click.command()
+@options.index
+@click.option("--text-field", help="The field to score.  [default: found in the mapping]")
+@click.option("--vector-field", help="The knn_vector field.  [default: found in the mapping]")
+@click.option("--source-field", help="The field that says what kind of source a document is.")
+@click.option("--source-map", multiple=True, callback=_pairs, metavar="VALUE=TIER", help="Your value's tier.")
+@click.option("--retracted-field", help="A field that is true for retracted papers.")
+@click.option("--model", help="The model that made the vectors, so that `search` can take words.")
+@click.option("--store-claims", is_flag=True, help="Keep the claims in each document.")
+@click.option("--switch-scorer", is_flag=True, help="Score everything anew with --scorer.")
+@click.option("--slice", default="1/1", callback=_slice, metavar="I/N", help="Do one of N parts, from 1.")
+@options.bins
+@options.rate
+@options.scorer
+@options.dry_run
+@options.as_json
+def enrich(index: "Index", as_json: bool, **rest: Any) -> None:
+    """Add FD* to an existing index, in place."""
+    _finish(index.enrich(**rest), as_json)
+
+
+@click.command()
+@options.index
+@options.bins
+@options.rate
+@options.as_json
+def recalibrate(index: "Index", as_json: bool, **rest: Any) -> None:
+    """Refit the length bins from stored fields, with no scorer call."""
+    _finish(index.recalibrate(**rest), as_json)
+
+
+@click.command()
+@options.index
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@options.rate
+@options.as_json
+def uninstall(index: "Index", yes: bool, rate: float | None, as_json: bool) -> None:
+    """Remove fdidx's fields, scripts and settings from an index."""
+    if not yes:
+        click.confirm(f"Remove FD* from every document of {index.name}?", abort=True, err=True)
+    _finish(index.uninstall(rate=rate), as_json)
+
+
+@click.command()
+@options.index
+@options.as_json
+def status(index: "Index", as_json: bool) -> None:
+    """Show coverage, bins, drift and the installed scripts."""
+    found = index.status()
+    if as_json:
+        print_json(found)
+        return
+    profile, counts = found.profile, "scored unreadable retracted outdated stale failed missing".split()
+    rows = {
+        "Documents": f"{found.documents:,}: " + ", ".join(f"{getattr(found, name):,} {name}" for name in counts),
+        "Coverage": f"{found.coverage:.1%}",
+        "Scorer": profile.scorer_identity or profile.scorer,
+        "Embedder": profile.embedder or "not recorded",
+        "Vectors": f"{profile.vector.name} ({profile.vector.space})" if profile.vector else "none",
+        "Scale": f"{profile.scale:g}" + (" (tuned)" if profile.tuned else ""),
+        "Authority": ", ".join(f"{source} {weight:g}" for source, weight in profile.authority.items()),
+        "Z": f"mean {number(found.z_mean, '.2f')}, deviation {number(found.z_deviation, '.2f')}",
+        "Drift": f"{found.drift}. Run `fdidx recalibrate`." if found.drift else "none",
+        "Scripts": "\n".join(f"{name} ({state})" for name, state in found.scripts.items()),
+    }
+    print_table(["Index", f"~{index.name}"], rows.items())
+    ends = [*profile.calibration.edges, "any"]
+    print_table(
+        ["Bin", ">Tokens up to", ">Fitted on", ">Mean FD_raw", ">Deviation"],
+        [
+            (b.name, end, b.count, number(b.mean, ".4f"), number(b.deviation, ".4f"))
+            for b, end in zip(profile.calibration.bins, ends, strict=True)
+        ],
+        title="\nCalibration",
+    )
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option("--out", default="pubmed.jsonl", show_default=True, type=options.OUTPUT, help="The file to write.")
+@click.option("--per-tier", type=int, help="Abstracts of each tier.  [default: 200, or 5 for each of --queries]")
+@click.option("--pmids", multiple=True, help="A file of PMIDs, or PMIDs with commas between.")
+@click.option("--queries", type=options.INPUT, help="Claims to find abstracts for.")
+@click.option("--eutils-url", "url", help="In place of NCBI's address. FDIDX_EUTILS_URL.")
+@options.as_json
+def pubmed(out: str, pmids: tuple[str, ...], queries: str | None, as_json: bool, **rest: Any) -> None:
+    """Build a corpus of Cochrane reviews, trials and other abstracts from PubMed."""
+    from fdidx.evaluation.queries import read_queries
+    from fdidx.indexer.pubmed import pubmed, read_pmids
+
+    listed = [
+        pmid
+        for each in pmids
+        for pmid in (each.split(",") if each.replace(",", "").isdecimal() else read_pmids(Path(each)))
+    ]
+    claims = [query.text for query in read_queries(queries)] if queries else []
+    corpus = pubmed(out, pmids=listed, claims=claims, progress=ProgressLine(), **rest)
+    if corpus.missing:
+        say(f"No abstract for {len(corpus.missing):,}: {', '.join(corpus.missing)}")
+    if as_json:
+        print_json(asdict(corpus))
+    else:
+        click.echo(f"{out}: " + ", ".join(f"{count:,} {tier}" for tier, count in corpus.tiers.items()))
+
+
+COMMANDS = (ingest, score, enrich, recalibrate, uninstall, status, pubmed)

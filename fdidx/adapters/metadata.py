@@ -1,0 +1,19 @@
+"""What every adapter tells its framework about a hit."""
+
+from fdidx.query.hits import Hit
+from fdidx.records import Json
+
+FIGURES = ("score", "cosine", "fd_rescaled", "z", "raw", "claim_count", "bin", "source", "status")
+
+
+def figures(hit: Hit) -> Json:
+    return {name if name.startswith("fd_") else f"fd_{name}": getattr(hit, name) for name in FIGURES}
+
+
+def own_fields(hit: Hit) -> Json:
+    """The document's other fields, out of the `metadata` object in which two of the frameworks keep them."""
+    fields = {"title": hit.title} if hit.title else {}
+    nested = hit.fields.get("metadata")
+    if not isinstance(nested, dict):
+        return fields | hit.fields
+    return fields | {key: value for key, value in hit.fields.items() if key != "metadata"} | nested

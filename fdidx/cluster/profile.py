@@ -1,0 +1,56 @@
+"""What an index records about itself, under `_meta.fdidx`."""
+
+from pydantic import BaseModel
+
+from fdidx.density.calibration import Calibration
+
+FORMAT = 1
+DEFAULT_SCALE = 0.025
+# Chosen on the tuning half of the benchmark's queries. Any other source has 1.
+DEFAULT_AUTHORITY = {
+    "COCHRANE_SR": 1.15,
+    "CLINICAL_RCT": 1.25,
+    "SCIENTIFIC_PMC": 1.0,
+    "PLAIN_SUMMARY": 0.7,
+    "CONSUMER_HEALTH": 0.7,
+    "NEWS": 0.7,
+}
+
+
+class VectorField(BaseModel, frozen=True):
+    name: str
+    dimension: int
+    space: str
+    """A k-NN space, or `exact` for the binary field that a cluster without the plugin gets."""
+    quantised: bool = False
+
+    @property
+    def scores_cosine(self) -> bool:
+        """Whether a k-NN query on it already scores (1 + cosine) / 2."""
+        return self.space in ("cosinesimil", "exact") and not self.quantised
+
+
+class Profile(BaseModel, frozen=True):
+    format: int = FORMAT
+    names: tuple[str, ...]
+    """The index or aliases under whose names scripts and templates are stored."""
+    owned: bool
+    """Whether `ingest` created the index."""
+    text_field: str
+    title_field: str | None = None
+    vector: VectorField | None = None
+    source_field: str | None = None
+    source_map: dict[str, str] = {}
+    retracted_field: str | None = None
+    store_claims: bool = False
+    chunk_words: int | None = None
+    embedder: str | None = None
+    scorer: str
+    scorer_identity: str | None = None
+    calibration: Calibration
+    scale: float = DEFAULT_SCALE
+    scale_count: int = 0
+    """How many documents the index had when `scale` and `z_ranges` were measured."""
+    z_ranges: dict[str, tuple[float, float]] = {}
+    tuned: bool = False
+    authority: dict[str, float] = DEFAULT_AUTHORITY

@@ -1,0 +1,128 @@
+"""Gemini, by API key or Vertex."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx2
+from google import genai
+from google.auth.exceptions import GoogleAuthError
+from google.genai import errors, types
+
+from fdidx.density.llm.prompt import INSTRUCTIONS, SCHEMA, Question
+from fdidx.density.llm.provider import TIMEOUT_SECONDS, BusyError, Reply, failure
+from fdidx.errors import FdidxError
+
+DEFAULT_MODEL = "gemini-3.5-flash-lite"
+_PRICES = {DEFAULT_MODEL: (0.30, 2.50)}  # As reported in January 2027.
+_KEY = "GEMINI_API_KEY, or for Vertex GOOGLE_GENAI_USE_VERTEXAI, GOOGLE_CLOUD_PROJECT and your login"
+_RUNNING = ("JOB_STATE_PENDING", "JOB_STATE_QUEUED", "JOB_STATE_RUNNING", "JOB_STATE_UNSPECIFIED")
+
+
+class Gemini:
+    def __init__(self, model: str, url: str | None) -> None:
+        self._model = model or DEFAULT_MODEL
+        self.name = f"gemini:{self._model}"
+        self.price = _PRICES.get(self._model)
+        self._http = types.HttpOptions(base_url=url, timeout=TIMEOUT_SECONDS * 1000)
+        self._lock = threading.Lock()
+        self._made: genai.Client | None = None
+
+    @property
+    def _client(self) -> genai.Client:
+        """Made on first use, so that a dry run or a cached one needs no key."""
+        with self._lock:
+            try:
+                self._made = self._made or genai.Client(http_options=self._http)
+            except (ValueError, GoogleAuthError):
+                raise FdidxError(f"Gemini needs credentials. Set {_KEY}.") from None
+            return self._made
+
+    def ask(self, question: Question) -> Reply:
+        try:
+            response = self._client.models.generate_content(
+                model=self._model, contents=question.message, config=_config(question)
+            )
+        except errors.APIError as error:
+            return self._failure(error)
+        except GoogleAuthError:
+            raise FdidxError(f"Gemini needs credentials. Check {_KEY}.") from None
+        except (httpx2.HTTPError, ValueError) as error:
+            raise BusyError(type(error).__name__, billed=not isinstance(error, httpx2.ConnectError)) from None
+        return _reply(response)
+
+    def _failure(self, error: errors.APIError) -> Reply:
+        body = error.details.get("error", error.details) if isinstance(error.details, dict) else {}
+        details = body.get("details", []) if isinstance(body, dict) else []
+        delay = next((detail["retryDelay"] for detail in details if "retryDelay" in detail), None)
+        wait = delay or getattr(error.response, "headers", {}).get("retry-after")
+        return failure(self.name, error.code, error.message or "", wait, spent="PerDay" in str(details), key=_KEY)
+
+    def submit(self, label: str, questions: list[Question]) -> str:
+        if self._client.vertexai:
+            raise FdidxError("--batch needs the Gemini API: on Vertex it would need a storage bucket. Leave it out.")
+        requests = [
+            types.InlinedRequest(contents=each.message, config=_config(each), metadata={"key": each.key})
+            for each in questions
+        ]
+        with self._batch_call():
+            return str(
+                self._client.batches.create(model=self._model, src=requests, config={"display_name": label}).name
+            )
+
+    def find(self, label: str) -> str | None:
+        with self._batch_call():
+            return next((job.name for job in self._client.batches.list() if job.display_name == label), None)
+
+    def results(self, job_name: str) -> dict[str, Reply] | None:
+        """Replies by key, since they come in any order. None while the job runs."""
+        with self._batch_call():
+            try:
+                job = self._client.batches.get(name=job_name)
+            except errors.APIError as error:
+                if error.code == 404:
+                    return {}
+                if error.code == 429 or error.code >= 500:
+                    return None
+                raise
+        if job.state is None or job.state.name in _RUNNING:
+            return None
+        items = (job.dest and job.dest.inlined_responses) or []
+        return {each.metadata["key"]: _reply(each.response) for each in items if each.metadata and each.response}
+
+    @contextmanager
+    def _batch_call(self) -> Iterator[None]:
+        try:
+            yield
+        except (errors.APIError, httpx2.HTTPError) as error:
+            why = f"HTTP {error.code} {error.status}" if isinstance(error, errors.APIError) else type(error).__name__
+            raise FdidxError(f"Gemini's Batch API failed ({why}). Check {_KEY}, and your quota.") from None
+
+
+def _config(question: Question) -> types.GenerateContentConfig:
+    return types.GenerateContentConfig(
+        system_instruction=INSTRUCTIONS,
+        response_mime_type="application/json",
+        response_json_schema=SCHEMA,
+        max_output_tokens=question.most_tokens[1],
+        automatic_continuation=False,  # It would bill calls that --max-cost cannot see.
+        automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+    )
+
+
+def _reply(response: types.GenerateContentResponse) -> Reply:
+    usage, tokens = response.usage_metadata, None
+    if usage and usage.prompt_token_count is not None:
+        tokens = (
+            usage.prompt_token_count,
+            (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+        )
+    reason = response.candidates[0].finish_reason if response.candidates else None
+    match reason.name if reason else None:
+        case "STOP":
+            return Reply("complete", response.text or "", response.model_version, tokens)
+        case "MAX_TOKENS" | "CONTINUATION":
+            return Reply("truncated", "", response.model_version, tokens)
+        case "RECITATION":
+            return Reply("recited", "", response.model_version, tokens)
+    return Reply("blocked", "", response.model_version, tokens)

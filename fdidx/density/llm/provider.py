@@ -1,0 +1,54 @@
+"""What the driver needs of a model's service."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from fdidx.density.llm.prompt import Question
+from fdidx.errors import FdidxError
+
+TIMEOUT_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Reply:
+    end: Literal["complete", "truncated", "recited", "blocked", "refused"]
+    text: str = ""
+    model: str | None = None
+    tokens: tuple[int, int] | None = None
+
+
+class BusyError(Exception):
+    """Worth another try. `wait` is the server's word; `billed` means that the call may have been charged."""
+
+    def __init__(self, why: str, *, limited: bool = False, wait: float | None = None, billed: bool = False):
+        super().__init__(why)
+        self.limited, self.wait, self.billed = limited, wait, billed
+
+
+class Provider(Protocol):
+    name: str
+    price: tuple[float, float] | None
+
+    def ask(self, question: Question) -> Reply:
+        """Raises BusyError, or FdidxError where no call can succeed."""
+
+
+def failure(name: str, status: int, message: str, wait: str | None, *, spent: bool, key: str) -> Reply:
+    """What an HTTP error means, for any service. The server's words about a key can quote it, so are left out."""
+    if spent:
+        raise FdidxError(f"The quota for {name} is used up. Wait for it to reset, or raise it.")
+    if status in (401, 403) or "API key" in message:
+        raise FdidxError(f"{name} rejected the credentials (HTTP {status}). Check {key}.")
+    if status == 404:
+        raise FdidxError(f"The server does not know {name}. Check the model's name, and --llm-url.")
+    if status in (408, 429) or status >= 500:
+        raise BusyError(f"HTTP {status}", limited=status == 429, wait=_seconds(wait))
+    too_long = status == 413 or any(word in message.lower() for word in ("context", "token"))
+    return Reply("truncated" if too_long else "refused", f"HTTP {status}: {message[:200]}", tokens=(0, 0))
+
+
+def _seconds(wait: str | None) -> float | None:
+    try:
+        return float((wait or "").removesuffix("s"))
+    except ValueError:
+        return None

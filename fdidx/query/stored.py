@@ -1,0 +1,115 @@
+"""The scripts and search templates that an index keeps in the cluster."""
+
+import json
+import re
+from string import Template
+
+from fdidx import plugin_scripts
+from fdidx.cluster.connection import Cluster, ClusterError, path
+from fdidx.cluster.profile import Profile
+from fdidx.query import clauses
+from fdidx.query.options import Options
+from fdidx.records import Json
+
+PARTS = ("rescorer", "cosine", "exact", "text", "vector", "query")
+
+
+def install(cluster: Cluster, profile: Profile) -> None:
+    """Store whatever is missing or out of date."""
+    for name, script in wanted(profile).items():
+        if _stored(cluster, name) != script["source"]:
+            # Only with a context does OpenSearch compile a script before it accepts it.
+            context = ("score",) if script["lang"] == "painless" else ()
+            cluster.send("PUT", path("_scripts", name, *context), {"script": script})
+
+
+def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
+    found = {name: (_stored(cluster, name), script["source"]) for name, script in wanted(profile).items()}
+    return {
+        name: "missing" if have is None else "current" if have == want else "outdated"
+        for name, (have, want) in found.items()
+    }
+
+
+def remove(cluster: Cluster, names: set[str]) -> list[str]:
+    ids = (clauses.stored_id(name, part) for name in sorted(names) for part in PARTS)
+    present = [each for each in ids if _stored(cluster, each) is not None]
+    for each in present:
+        cluster.send("DELETE", path("_scripts", each))
+    return present
+
+
+def wanted(profile: Profile) -> dict[str, Json]:
+    scripts = ["rescorer"]
+    if profile.vector:
+        scripts.append("exact" if profile.vector.space == "exact" else "cosine")
+    stored = {
+        clauses.stored_id(profile.names[0], part): {
+            "lang": "painless",
+            "source": plugin_scripts.read(f"{part}.painless"),
+        }
+        for part in scripts
+    }
+    frame, pieces = Template(plugin_scripts.read("frame.mustache")), _pieces(profile)
+    for part in ("text", "query", "vector") if profile.vector else ("text", "query"):
+        ranking = Template(plugin_scripts.read(f"{part}.mustache")).substitute(pieces)
+        template = {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
+        stored |= {clauses.stored_id(name, part): template for name in profile.names}
+    return stored
+
+
+def _stored(cluster: Cluster, name: str) -> str | None:
+    try:
+        return str(cluster.send("GET", path("_scripts", name))["script"]["source"])
+    except ClusterError as error:
+        if error.status != 404:
+            raise
+        return None
+
+
+class _Tag(str):
+    """Mustache to put in a template as it is."""
+
+
+def _value(name: str, default: object = "") -> _Tag:
+    # Only a quoted tag is escaped, so numbers are quoted too. OpenSearch reads them back.
+    return _Tag(f'"{{{{{name}}}}}{{{{^{name}}}}}{default}{{{{/{name}}}}}"')
+
+
+def _json(name: str) -> _Tag:
+    return _Tag(f"{{{{#toJson}}}}{name}{{{{/toJson}}}}")
+
+
+def _pieces(profile: Profile) -> dict[str, str]:
+    options = Options()
+    weight, window = _value("weight", options.weight), {"window_size": _value("window", options.window)}
+    add, multiply = (clauses.rescore(profile, options, multiply=m, weight=weight) | window for m in (False, True))
+    pieces: dict[str, object] = {
+        "source": clauses.source_filter(profile),
+        "words": clauses.words(profile, _value("q")),
+        "multiply": multiply,
+        "add": add,
+        "add_to_cosine": {"k-NN scores are not cosines on this index; pass the parameter vector": 0},
+        "cosine": {"this index has no vector field": {}},
+    }
+    if profile.vector:
+        vector, k = _json("vector"), _value("k", clauses.CANDIDATES)
+        pieces |= {
+            "nearest": clauses.nearest(profile, vector, k),
+            "filtered": clauses.nearest(profile, vector, k, _json("filter")),
+            "cosine": clauses.by_cosine(profile, _json("query"), vector),
+        }
+        if profile.vector.scores_cosine:
+            pieces["add_to_cosine"] = add
+    return {name: _mustache(piece) for name, piece in pieces.items()}
+
+
+def _mustache(value: object) -> str:
+    """JSON in which only a `_Tag` can be read as mustache, whatever a field or a source is called."""
+    if isinstance(value, _Tag):
+        return value
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_mustache(k)}: {_mustache(v)}" for k, v in sorted(value.items())) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_mustache, value)) + "]"
+    return re.sub("[{}]", lambda brace: f"\\u{ord(brace[0]):04x}", json.dumps(value))

@@ -1,0 +1,28 @@
+"""Cutting long documents at sentence ends."""
+
+import math
+import re
+
+from fdidx.density.sentences import plain, sentences
+
+CHUNK_WORDS = 1000
+
+
+def chunks(text: str, most: int) -> list[str]:
+    """Pieces of about equal length and at most `most` words. Only a longer sentence is cut inside."""
+    if len(text) <= 2 * most or (total := len(text.split())) <= most:
+        return [text]
+    target = total / math.ceil(total / most)
+    pieces: list[str] = []
+    start = last = size = 0
+    for end in [*(end for _, end in sentences(plain(text))), len(text)]:
+        count = len(text[last:end].split())
+        if size and count and (size + count > most or size >= target):
+            pieces.append(text[start:last])
+            start, size = last, 0
+        if count > most:
+            cuts = [word.start() for word in re.compile(r"\S+").finditer(text, last, end)][most::most]
+            pieces += [text[a:b] for a, b in zip([start, *cuts], cuts, strict=False)]
+            start, count = cuts[-1], count - most * len(cuts)
+        last, size = end, size + count
+    return [piece.strip() for piece in [*pieces, text[start:]] if piece.strip()]

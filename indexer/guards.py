@@ -1,0 +1,76 @@
+"""The checks that every concrete index must pass before the first write to any."""
+
+from fdidx import mappings
+from fdidx.cluster.layout import Concrete, Layout
+from fdidx.cluster.scroll import values
+from fdidx.errors import FdidxError
+from fdidx.records import Json
+
+_BLOCKS = ("write", "read_only", "read_only_allow_delete", "metadata")
+
+
+def check(layout: Layout) -> None:
+    for index in layout.indexes:
+        if cause := _hazard(index) or _lost_vectors(layout, index):
+            raise FdidxError(f"Nothing was written. {index.name} {cause}.")
+    scorers = {index.profile.scorer_identity for index in layout.indexes if index.profile} - {None}
+    if len(scorers) > 1:
+        raise FdidxError(
+            f"The indexes behind {layout.name} have different scorers. Give each the same one, by its own name, "
+            "with `fdidx enrich --switch-scorer`."
+        )
+
+
+def stored_fd(hit: Json) -> Json:
+    """Our fields in a hit. An unmapped `fd` of someone else's shows only here."""
+    source = hit.get("_source", {})
+    fd = source.get("fd")
+    ours = fd is None or (isinstance(fd, dict) and {"hash", "status", "calibration"} <= fd.keys())
+    if not ours or any(key.startswith("fd.") for key in source):
+        raise FdidxError(
+            f"The document {hit['_id']} in {hit['_index']} has a field `fd` that is not fdidx's. Rename that "
+            "field, then run this again."
+        )
+    return fd or {}
+
+
+def _hazard(index: Concrete) -> str | None:
+    source = index.mapping.get("_source", {})
+    if not source.get("enabled", True) or source.get("includes") or source.get("excludes"):
+        return (
+            "leaves fields out of _source, so an update would erase them. Load your data into an index with a "
+            "whole _source, and enrich that"
+        )
+    if "fd" in index.fields and not _is_ours(index):
+        return "has a field `fd` that is not fdidx's. Reindex with that field renamed"
+    for block in _BLOCKS:
+        if index.settings.get(f"index.blocks.{block}") == "true":
+            return f"has index.blocks.{block} set. Lift it for the run"
+    if index.settings.get("index.verified_before_close") == "true":
+        return "is closed. Open it, or leave it out of the alias"
+    if index.settings.get("index.append_only.enabled") == "true":
+        return "is append-only, so it takes no updates. Reindex into an ordinary index"
+    return None
+
+
+def _is_ours(index: Concrete) -> bool:
+    """Also after uninstall, since OpenSearch cannot drop a mapped field."""
+    return bool(index.fields.get("fd.z", {}).get("meta") == mappings.load("fd")["properties"]["z"]["meta"])
+
+
+def _lost_vectors(layout: Layout, index: Concrete) -> str | None:
+    for name, field in index.fields.items():
+        if field.get("type") != "knn_vector":
+            continue
+        query = {"match_all": {}} if field["nested"] else {"exists": {"field": name}}
+        reply = layout.cluster.search(index.name, {"size": 20, "query": query, "_source": [name]})
+        for hit in reply["hits"]["hits"]:
+            found = values(hit["_source"], name)
+            if (found and all(value == 1 for value in found) and len(found) != field.get("dimension")) or (
+                not found and not field["nested"]
+            ):
+                return (
+                    f"does not return the vectors of {name} in _source, so an update would destroy them. Load "
+                    "your data into an index with index.knn.derived_source.enabled: false, and enrich that"
+                )
+    return None

@@ -1,0 +1,144 @@
+"""Documents as chunks with vectors and `fd` fields, written to an index of our own."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fdidx.cluster import bulk
+from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import Profile
+from fdidx.embed import embedder, pace
+from fdidx.indexer import changes, pipeline
+from fdidx.indexer.chunks import chunks
+from fdidx.indexer.pipeline import Audited, Task
+from fdidx.indexer.report import Report
+from fdidx.indexer.spool import Spool
+from fdidx.query.clauses import vector_field
+from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
+from fdidx.streams import batched, in_threads
+
+VECTOR = "embedding"
+_OURS = ("title", "text", "source", "retracted", "fd", VECTOR)
+_PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
+
+
+class Piece(NamedTuple):
+    document: Document
+    """Without its text, which is the task's."""
+    record: str
+    number: int
+    total: int
+    replaces: bool
+
+
+def tasks_of(document: Document, replaces: bool, most: int) -> Iterator[Task[Piece]]:
+    texts = chunks(document.text, most)
+    shell, record = replace(document, text=""), changes.record_hash(document)
+    for number, text in enumerate(texts, 1):
+        piece = Piece(shell, record, number, len(texts), replaces)
+        yield Task(piece, document.place, text, document.source, document.retracted)
+
+
+def write_pieces(
+    layout: Layout,
+    tasks: Spool[Task[Piece]],
+    audits: Iterable[Audited[Piece]],
+    report: Report,
+    progress: Progress,
+) -> None:
+    # Surplus chunks go first: after a crash the document then counts as changed, and is written again.
+    shrunk = (task.target for task in tasks if task.target.replaces and task.target.number == 1)
+    for pieces in batched(shrunk, 200):
+        surplus = [
+            {
+                "bool": {
+                    "filter": [
+                        {"term": {"fd.parent": p.document.id}},
+                        {"range": {"fd.chunk": {"gt": p.total}}},
+                    ]
+                }
+            }
+            for p in pieces
+        ]
+        changes.delete(layout, {"bool": {"should": surplus}})
+
+    failed: set[str] = set()
+    answered: dict[str, int] = {}
+
+    def account(task: Task[Piece], error: str) -> None:
+        """A document is written when all its chunks are."""
+        piece, name = task.target, task.target.document.id
+        if error and name not in failed:
+            failed.add(name)
+            report.note(Problem(task.place, f"{name} was not written: {error}"))
+        answered[name] = answered.get(name, 0) + 1
+        if answered[name] == piece.total:
+            del answered[name]
+            report.written += name not in failed
+            report.replaced += piece.replaces and name not in failed
+
+    def writes() -> Iterator[bulk.Write[Audited[Piece]]]:
+        field = vector_field(layout.profile)
+        for (task, audit), vector in _with_vectors(layout.profile, audits):
+            if vector is None or len(vector) != field.dimension:
+                account(task, f"it needs a vector of {field.dimension} numbers in `embedding`.")
+                continue
+            source = _source(task, pipeline.fd_fields(task, audit, layout.profile))
+            source[field.name] = _packed(vector) if field.space == "exact" else vector
+            address = {"_index": layout.name, "_id": chunk_id(task.target.document.id, task.target.number)}
+            yield bulk.Write((task, audit), {"index": address}, source)
+
+    for done, ((task, audit), _, error) in enumerate(bulk.write(layout.cluster, writes()), 1):
+        account(task, error)
+        if not error:
+            pipeline.tally(report, task, audit)
+        progress("Embedding and writing", done, len(tasks))
+
+
+def _with_vectors(profile: Profile, audits: Iterable[Audited[Piece]]) -> Iterator[tuple[Audited[Piece], Vector | None]]:
+    def embedded(batch: list[Audited[Piece]]) -> list[tuple[Audited[Piece], Vector | None]]:
+        given = [task.target.document.vector for task, _ in batch]
+        texts = [f"{t.target.document.title} {t.text}".strip() for t, _ in batch if t.target.document.vector is None]
+        made = iter(embedder(profile.embedder).embed(texts) if texts and profile.embedder else ())
+        return [(each, next(made, None) if v is None else v) for each, v in zip(batch, given, strict=True)]
+
+    workers, size = pace(profile.embedder)
+    for batch in in_threads(embedded, batched(audits, size), workers, ahead=8):
+        yield from batch
+
+
+def _packed(vector: Vector) -> str:
+    return base64.b64encode((vector / np.linalg.norm(vector)).astype("<f4").tobytes()).decode()
+
+
+def _source(task: Task[Piece], fd: Json) -> Json:
+    piece, document = task.target, task.target.document
+    # OpenSearch reads dots and leading underscores in a key, even in a field that it does not index.
+    kept = {key: value for key, value in document.fields.items() if key not in _OURS and _PLAIN_KEY.fullmatch(key)}
+    if moved := {key: value for key, value in document.fields.items() if key not in kept}:
+        kept["extra"] = moved | ({"extra": kept["extra"]} if "extra" in kept else {})
+    tags = [
+        f"{key}={str(item).lower() if isinstance(item, bool) else item}"
+        for key, value in document.fields.items()
+        for item in (value if isinstance(value, list) else [value])
+        if isinstance(item, str | int | float)
+    ]
+    fd |= {
+        "parent": document.id,
+        "chunk": piece.number,
+        "record": piece.record,
+        "origin": pipeline.text_hash(document.file),
+        "precedence": document.precedence,
+        "tags": [tag for tag in tags if len(tag) <= 256],
+    }
+    ours = {
+        "title": document.title,
+        "text": task.text,
+        "source": document.source,
+        "retracted": document.retracted,
+    }
+    return kept | ours | {"fd": fd}

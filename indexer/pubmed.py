@@ -1,0 +1,176 @@
+"""Building the paper's three-tier corpus through NCBI's E-utilities."""
+
+import csv
+import hashlib
+import io
+import os
+import re
+import shutil
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlencode
+
+import orjson
+import requests
+
+from fdidx.density.lexicon import FUNCTION
+from fdidx.density.sentences import words
+from fdidx.errors import FdidxError
+from fdidx.indexer.readers.fields import ReadOptions, Record, document, roles
+from fdidx.indexer.readers.files import open_text
+from fdidx.indexer.readers.limits import UnreadableError
+from fdidx.indexer.readers.pubmed_xml import read_xml
+from fdidx.indexer.readers.tables import find_header
+from fdidx.records import Document, Progress, silent
+from fdidx.streams import batched
+
+T = TypeVar("T")
+
+EUTILS = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"
+_MOST_PER_SEARCH = 9_999  # ESearch reaches no deeper into PubMed.
+_PER_FETCH = 200
+_WAITS = (1, 2, 4, 8, 16, 32)
+_COCHRANE, _TRIAL = '"Cochrane Database Syst Rev"[journal]', '"Randomized Controlled Trial"[pt]'
+_TIERS = (f"AND {_COCHRANE}", f"AND {_TRIAL} NOT {_COCHRANE}", f"NOT {_TRIAL} NOT {_COCHRANE}")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    tiers: dict[str, int]
+    missing: list[str]
+    """PMIDs that PubMed does not have, or has no abstract for."""
+
+
+def pubmed(
+    out: str | os.PathLike[str],
+    query: str | None = None,
+    *,
+    pmids: Iterable[str] = (),
+    claims: Iterable[str] = (),
+    per_tier: int | None = None,
+    url: str | None = None,
+    progress: Progress = silent,
+) -> Corpus:
+    """Write JSON Lines for `ingest`. `per_tier` is 200 for the query, and 5 for each claim.
+
+    Replies are kept beside `out` until it is whole, so an interrupted run resumes.
+    """
+    out, wanted, claims = Path(out), dict.fromkeys(map(str, pmids)), list(claims)
+    if not (query or wanted or claims):
+        raise FdidxError("Give a query, --pmids or --queries.")
+    if per_tier is not None and not 1 <= per_tier <= _MOST_PER_SEARCH:
+        raise FdidxError(f"--per-tier must be from 1 to {_MOST_PER_SEARCH:,}, PubMed's limit. Split the query by year.")
+    if bad := next((pmid for pmid in wanted if not re.fullmatch(r"[0-9]{1,9}", pmid)), None):
+        raise FdidxError(f"{bad!r} is not a PMID.")
+    if out.exists():
+        raise FdidxError(f"{out} exists. Delete it, or choose another --out.")
+    eutils = _Eutils(url or os.environ.get("FDIDX_EUTILS_URL", EUTILS), out.with_name(out.name + ".part"))
+    for tier in _TIERS if query else ():
+        wanted |= dict.fromkeys(eutils.search(f"({query}) AND hasabstract {tier}", per_tier or 200))
+    for done, claim in enumerate(claims, 1):
+        # PubMed wants every word of a sentence, so ask for all its keywords, and failing that for any.
+        keywords = [word for word in words(claim) if word not in FUNCTION]
+        for tier in _TIERS if keywords else ():
+            terms = (f"({joint.join(keywords)}) AND hasabstract {tier}" for joint in (" AND ", " OR "))
+            wanted |= dict.fromkeys(next(filter(None, (eutils.search(t, per_tier or 5) for t in terms)), ()))
+        progress("Searching", done, len(claims))
+
+    tiers, missing, draft = Counter[str](), dict(wanted), eutils.folder / "corpus.jsonl"
+    with draft.open("wb") as file:
+        for number, batch in enumerate(batched(wanted, _PER_FETCH)):
+            for found in eutils.fetch(batch):
+                if missing.pop(found.id, False) is None:
+                    tiers[str(found.source)] += 1
+                    ours = {key: getattr(found, key) for key in ("id", "title", "text", "source", "retracted")}
+                    file.write(orjson.dumps(ours | found.fields) + b"\n")
+            progress("Fetching", number * _PER_FETCH + len(batch), len(wanted))
+    if tiers:
+        draft.replace(out)
+    shutil.rmtree(eutils.folder)
+    if not tiers:
+        raise FdidxError("PubMed has no abstract for that. Widen the query, or check the PMIDs.")
+    return Corpus(dict(tiers), list(missing))
+
+
+def read_pmids(path: Path) -> list[str]:
+    """A list of PMIDs, or a table with a column of them, such as PubMed's CSV."""
+    with ExitStack() as stack:
+        lines = list(open_text(path, stack))
+    header = find_header("".join(lines[:50]), ReadOptions())
+    if header and (names := roles(header.columns, ReadOptions()).get("pmid")):
+        column, rows = (
+            header.columns.index(names[0]),
+            csv.reader(lines[header.line :], delimiter=header.delimiter),
+        )
+        return [row[column].strip() for row in rows if len(row) > column and row[column].strip()]
+    pmids = []
+    for number, line in enumerate(lines, 1):
+        for pmid in re.findall(r"[^\s,;]+", re.sub(r"(?i)pmid:?", "", line)):
+            if not pmid.isdecimal():
+                raise FdidxError(f"{path}:{number}: {pmid[:40]!r} is not a PMID. Put one on each line.")
+            pmids.append(pmid)
+    return pmids
+
+
+class _Eutils:
+    def __init__(self, url: str, folder: Path) -> None:
+        self._url, self.folder = url.rstrip("/"), folder
+        folder.mkdir(parents=True, exist_ok=True)
+        named = {
+            "tool": "fdidx",
+            "api_key": os.environ.get("NCBI_API_KEY"),
+            "email": os.environ.get("NCBI_EMAIL"),
+        }
+        self._identity = {key: value for key, value in named.items() if value}
+        self._gap = 1.05 / (10 if named["api_key"] else 3)  # NCBI allows so many requests a second.
+        self._next = 0.0
+        self._http = requests.Session()
+
+    def search(self, term: str, most: int) -> list[str]:
+        def ids(reply: bytes) -> list[str]:
+            return list(orjson.loads(reply)["esearchresult"]["idlist"])
+
+        return self._ask("esearch", {"term": term, "retmax": str(most), "sort": "relevance", "retmode": "json"}, ids)
+
+    def fetch(self, pmids: Sequence[str]) -> list[Document]:
+        def documents(reply: bytes) -> list[Document]:
+            if b"<PubmedArticleSet" not in reply:
+                raise ValueError
+            records = (item for item in read_xml(io.BytesIO(reply), "PubMed") if isinstance(item, Record))
+            return [each for record in records if isinstance(each := document(record, "", ReadOptions()), Document)]
+
+        return self._ask("efetch", {"id": ",".join(pmids), "retmode": "xml"}, documents)
+
+    def _ask(self, tool: str, fields: dict[str, str], parse: Callable[[bytes], T]) -> T:
+        """A reply is kept only once it has parsed: NCBI reports some failures with HTTP 200."""
+        saved = self.folder / hashlib.sha256(urlencode(fields).encode()).hexdigest()
+        if saved.exists():
+            return parse(saved.read_bytes())
+        for wait in _WAITS:
+            time.sleep(max(self._next - time.monotonic(), 0))
+            try:
+                # In the body, the key stays out of every log of URLs.
+                reply = self._http.post(
+                    f"{self._url}/{tool}.fcgi", fields | self._identity | {"db": "pubmed"}, timeout=120
+                )
+                self._next = time.monotonic() + self._gap
+                if 400 <= reply.status_code < 500 and reply.status_code != 429:
+                    raise FdidxError(
+                        f"PubMed refused a request (HTTP {reply.status_code}). Check the query and NCBI_API_KEY."
+                    )
+                asked = reply.headers.get("retry-after", "")
+                wait = int(asked) if asked.isdecimal() else wait
+                reply.raise_for_status()
+                parsed = parse(reply.content)
+            except (requests.RequestException, ValueError, KeyError, UnreadableError) as error:
+                why, self._next = type(error).__name__, time.monotonic() + max(wait, self._gap)
+            else:
+                saved.with_suffix(".draft").write_bytes(reply.content)
+                saved.with_suffix(".draft").replace(saved)
+                return parsed
+        raise FdidxError(f"PubMed keeps failing ({why}). Run the same command later; it goes on from here.")

@@ -1,0 +1,227 @@
+"""From a record of any format to a Document."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
+from fdidx.records import CLINICAL_RCT, COCHRANE_SR, SCIENTIFIC_PMC, Document, Json, Problem, Vector, tier
+
+# Without case, spaces or punctuation. Where a record has several, the first that has a value is used.
+NAMES = {
+    "id": ("id", "docid", "documentid", "recordid", "articleid", "paperid", "docno", "uid", "identifier"),
+    "title": ("title", "articletitle", "documenttitle", "primarytitle", "headline"),
+    "text": ("text", "abstract", "content", "contents", "body", "pagecontent", "abstracttext", "abstractnote",
+             "fulltext", "passage", "document"),
+    "source": ("sourcetier", "tier", "source", "sourcetype"),
+    "pmid": ("pmid", "pubmedid", "medlinepmid"),
+    "doi": ("doi",),
+    "year": ("year", "publicationyear", "pubyear"),
+    "journal": ("journal", "sourcetitle", "journalbook", "journalname", "publicationtitle"),
+    "publication_types": ("publicationtypes", "publicationtype", "pubtype"),
+    "retracted": ("retracted", "isretracted"),
+    "vector": ("embedding", "vector"),
+}  # fmt: skip
+# In the Cochrane Library's and Embase's exports, "Source" is the journal.
+_VENDOR_COLUMNS = frozenset({"centralid", "cochranereviewid", "authornames", "embaseaccessionid"})
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_TRUE = ("1", "true", "yes", "y", "x", "retracted")
+_FALSE = ("0", "false", "no", "n")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    id_field: str | None = None
+    title_field: str | None = None
+    text_field: str | None = None
+    source_field: str | None = None
+    source: str | None = None
+    """One tier for every record."""
+    encoding: str | None = None
+
+
+class Record(NamedTuple):
+    place: str
+    values: Json
+    precedence: int = 0
+    citation: bool = False
+    """Whether its format is bibliographic, where a record without an abstract is normal."""
+
+
+def bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+@lru_cache(maxsize=256)
+def roles(keys: tuple[str, ...], options: ReadOptions) -> dict[str, list[str]]:
+    """For each role, the keys that may hold it, best first."""
+    names = dict(NAMES)
+    by_name: dict[str, list[str]] = {}
+    for key in keys:
+        by_name.setdefault(bare(key), []).append(key)
+    if not _VENDOR_COLUMNS.isdisjoint(by_name):
+        names |= {"source": ("sourcetier", "tier"), "journal": (*NAMES["journal"], "source")}
+    for role in ("id", "title", "text", "source"):
+        if chosen := getattr(options, f"{role}_field"):
+            names[role] = (bare(chosen),)
+    found = {role: [key for name in each for key in by_name.get(name, ())] for role, each in names.items()}
+    return {role: keys for role, keys in found.items() if keys}
+
+
+def document(record: Record, file: str, options: ReadOptions) -> Document | Problem:
+    try:
+        return _document(record, file, options)
+    except ValueError as error:
+        return Problem(record.place, f"{error}.")
+
+
+def _document(record: Record, file: str, options: ReadOptions) -> Document | Problem:
+    rest = dict(record.values)
+    if isinstance(nested := rest.get("metadata"), dict):  # BEIR and LangChain keep their fields there.
+        del rest["metadata"]
+        clashes = {key: value for key, value in nested.items() if key in rest}
+        rest = nested | rest | ({"metadata": clashes} if clashes else {})
+    found: Json = {}
+    used = set()
+    for role, keys in roles(tuple(rest), options).items():
+        if (key := next((key for key in keys if not _blank(rest[key])), None)) is not None:
+            found[role] = rest[key]
+            used.add(key)
+    known = _bibliographic(found)
+    # A value that does not fit its role, such as the year "in press", stays among the other fields.
+    unfit = {role: found[role] for role in ("pmid", "doi", "year") if role in found and role not in known}
+    others = {str(key): _storable(value, 1) for key, value in rest.items() if key not in used and not _blank(value)}
+    if unfit:
+        others["extra"] = _storable(unfit | ({"extra": others["extra"]} if "extra" in others else {}), 1)
+
+    title, text = _text(found, "title"), _text(found, "text")
+    name = _id(found.get("id"))
+    if not text:
+        if record.citation or known:
+            return Problem(record.place, f"no abstract: {name or known.get('pmid') or ''} {title[:80]}", False)
+        raise ValueError(f"no text{f' in {name}' if name else ''}. {no_text_hint(record.values)}")
+    if len(text) + len(title) > RECORD_CHARACTERS:
+        raise ValueError(TOO_BIG)
+    if options.id_field and not name:
+        raise ValueError(f"no value for --id-field {options.id_field}")
+    source = options.source or _text(found, "source")
+    try:
+        orjson.dumps([name, title, text, source, known, others])
+    except TypeError:
+        raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: --encoding cp1252") from None
+    types = " ; ".join(known.get("publication_types", ())).lower()
+    return Document(
+        id=name or known.get("pmid") or known.get("doi") or content_id(title, text),
+        title=title,
+        text=text,
+        source=tier(source) if source else _tier_of(known, types, record.citation),
+        retracted=_flag(found.get("retracted"))
+        or "retracted publication" in types
+        or bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title)),
+        fields=others | known,
+        vector=_vector(found["vector"]) if "vector" in found else None,
+        file=file,
+        place=record.place,
+        named=bool(name),
+        precedence=record.precedence or int("pmid" in known),
+    )
+
+
+def no_text_hint(keys: Iterable[str]) -> str:
+    return f"Its fields are {', '.join(list(keys)[:12])}; name the one that holds the text with --text-field"
+
+
+def content_id(title: str, text: str) -> str:
+    return hashlib.sha256(" ".join(f"{title} {text}".split()).encode()).hexdigest()[:20]
+
+
+def _blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _text(found: Json, role: str) -> str:
+    value = found.get(role, "")
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        value = "\n".join(value)
+    if role != "text" and isinstance(value, int | float):
+        value = str(value)
+    if not isinstance(value, str):
+        raise ValueError(f"the {role} must be text, not {type(value).__name__}")
+    return value.strip().replace("\r\n", "\n") if "\r" in value else value.strip()
+
+
+def _id(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if value is not None and (isinstance(value, bool) or not isinstance(value, str | int)):
+        raise ValueError(f"the id must be text or a whole number, not {str(value)[:40]}")
+    name = "" if value is None else str(value).strip()
+    if len(name.encode(errors="replace")) > ID_BYTES:
+        raise ValueError(f"the id is over {ID_BYTES} bytes. Name another with --id-field")
+    if "#chunk-" in name:
+        raise ValueError(f"the id {name} has '#chunk-', which marks the parts of long documents. Rename it")
+    return name
+
+
+def _bibliographic(found: Json) -> Json:
+    known: Json = {}
+    if "pmid" in found and (pmid := re.fullmatch(r"[A-Za-z :]*(\d{1,9})(?:\.0+)?\s*", str(found["pmid"]))):
+        known["pmid"] = pmid[1]
+    if "doi" in found and (doi := _DOI.search(str(found["doi"])[:256])):
+        known["doi"] = doi[0].lower()
+    if "year" in found and (year := re.search(r"(?<!\d)[12]\d{3}(?!\d)", str(found["year"]))):
+        known["year"] = int(year[0])
+    if "journal" in found:
+        known["journal"] = str(found["journal"]).strip()
+    if types := found.get("publication_types"):
+        parts = types if isinstance(types, list) else re.split("[;|]", str(types))
+        known["publication_types"] = [str(part).strip() for part in parts if not _blank(part)]
+    return known
+
+
+def _tier_of(known: Json, types: str, citation: bool) -> str | None:
+    if re.match(r"(?:the )?cochrane database (?:of )?syst", known.get("journal", "").lower()):
+        return COCHRANE_SR
+    if known.get("doi", "").startswith("10.1002/14651858."):
+        return COCHRANE_SR
+    if re.search(r"randomi[sz]ed controlled trial(?!s|, veterinary)", types):
+        return CLINICAL_RCT
+    return SCIENTIFIC_PMC if citation or known.keys() & {"pmid", "doi", "journal"} else None
+
+
+def _flag(value: object) -> bool:
+    spelled = "0" if value is None else str(value).strip().lower()
+    if spelled not in _TRUE + _FALSE:
+        raise ValueError(f"retracted must be true or false, not {spelled[:40]}")
+    return spelled in _TRUE
+
+
+def _vector(value: object) -> Vector:
+    try:
+        vector = np.asarray(orjson.loads(value) if isinstance(value, str) else value, dtype=np.float32)
+    except (TypeError, ValueError):
+        vector = np.zeros(0, np.float32)
+    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
+        raise ValueError("the field embedding or vector must be a list of finite numbers, not all zero")
+    return vector
+
+
+def _storable(value: object, depth: int) -> object:
+    if depth > NESTING:
+        raise ValueError(f"the record is nested more than {NESTING} deep. Flatten it")
+    if isinstance(value, dict):
+        return {str(key): _storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(item, depth + 1) for item in value]
+    if value is None or isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return str(value)

@@ -1,0 +1,57 @@
+"""What a run did."""
+
+import logging
+from dataclasses import dataclass, field
+
+from fdidx.density.claims import Usage
+from fdidx.records import Problem
+
+log = logging.getLogger(__name__)
+
+_KEPT = 1000
+
+
+@dataclass
+class Report:
+    """In a dry run, `written` and `usage` are what a real run would write and spend."""
+
+    written: int = 0
+    unchanged: int = 0
+    failed: int = 0
+    skipped: int = 0
+    """Records with no abstract, and documents that vanished or that need a scorer."""
+    duplicates: int = 0
+    replaced: int = 0
+    """Written over an earlier version."""
+    deleted: int = 0
+    unscored: int = 0
+    """Written as neutral because the scorer failed. The next run tries them again."""
+    unreadable: int = 0
+    retracted: int = 0
+    dry_run: bool = False
+    usage: Usage | None = None
+    drift: str | None = None
+    """Why the frozen calibration no longer fits, if it does not."""
+    problems: list[Problem] = field(default_factory=list)
+    """The first thousand. All of them are logged."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed and not self.unscored
+
+    def note(self, problem: Problem) -> None:
+        self.failed += problem.failed
+        self.skipped += not problem.failed
+        self.tell(problem)
+
+    def tell(self, problem: Problem) -> None:
+        log.log(logging.ERROR if problem.failed else logging.INFO, "%s", problem)
+        if len(self.problems) < _KEPT:
+            self.problems.append(problem)
+
+    def __str__(self) -> str:
+        others = "skipped duplicates replaced deleted unscored unreadable retracted".split()
+        counts = [f"{self.written:,} {'to write' if self.dry_run else 'written'}"]
+        counts += [f"{self.unchanged:,} unchanged", f"{self.failed:,} failed"]
+        counts += [f"{count:,} {name}" for name in others if (count := getattr(self, name))]
+        return ", ".join(counts)
