@@ -35,7 +35,7 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
 @click.option("--model", help="A sentence-transformers model or folder.  [default: MiniLM, int8]")
 @click.option("--shards", type=click.IntRange(1, 1024), help="For a new index.  [default: 1]")
 @options.bins
-@click.option("--chunk-words", type=click.IntRange(20), help="Longer documents are cut up.  [default: 1000]")
+@click.option("--chunk-words", type=click.IntRange(20), help="Cut every longer document.  [default: cut past 2500]")
 @click.option("--replace", is_flag=True, help="Let a record overwrite a different one with its id.")
 @options.reading
 @options.scorer

@@ -8,7 +8,7 @@ import orjson
 
 from fdidx.cluster.connection import path
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.scroll import scan
+from fdidx.cluster.scan import scan
 from fdidx.indexer.catalogue import same_work, settled_id
 from fdidx.indexer.chunks import chunks
 from fdidx.indexer.pipeline import text_hash
@@ -70,11 +70,10 @@ def _not_held(layout: Layout, batch: list[Document], report: Report) -> list[Doc
     }
     buckets = layout.cluster.search(layout.name, body, request_cache="false")["aggregations"]["held"]["buckets"]
     counts = {bucket["key"]: bucket["doc_count"] for bucket in buckets}
-    most = layout.profile.chunk_words or 0
     missing = [
         document
         for document, digest in zip(batch, hashes, strict=True)
-        if digest not in counts or counts[digest] != len(chunks(document.text, most))
+        if digest not in counts or counts[digest] != len(chunks(document.text, *layout.profile.chunking))
     ]
     report.unchanged += len(batch) - len(missing)
     return missing

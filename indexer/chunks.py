@@ -5,12 +5,10 @@ import re
 
 from fdidx.density.sentences import plain, sentences
 
-CHUNK_WORDS = 1000
 
-
-def chunks(text: str, most: int) -> list[str]:
+def chunks(text: str, over: int, most: int) -> list[str]:
     """Pieces of about equal length and at most `most` words. Only a longer sentence is cut inside."""
-    if len(text) <= 2 * most or (total := len(text.split())) <= most:
+    if len(text) <= 2 * over or (total := len(text.split())) <= over:
         return [text]
     target = total / math.ceil(total / most)
     pieces: list[str] = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fdidx.cluster import bulk
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scroll import refresh
+from fdidx.cluster.scan import refresh
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
@@ -124,7 +124,7 @@ class _Run:
         part: tuple[int, int] = (1, 1),
         ids: set[str] | None = None,
     ) -> Spool[Task[Found]]:
-        """Spooled first: a scroll would expire while a model works, and every check precedes the first write."""
+        """Spooled first, so that every document is checked before any is written."""
 
         def needed() -> Iterator[Task[Found]]:
             for done, task in enumerate(survey(self.layout, profile, part, ids), 1):

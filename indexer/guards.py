@@ -2,7 +2,7 @@
 
 from fdidx import mappings
 from fdidx.cluster.layout import Concrete, Layout
-from fdidx.cluster.scroll import values
+from fdidx.cluster.scan import values
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from fdidx import mappings
 from fdidx.cluster.connection import Cluster, ClusterError, path
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import Profile, VectorField
-from fdidx.cluster.scroll import refresh
+from fdidx.cluster.profile import DEFAULT_CHUNKING, Profile, VectorField
+from fdidx.cluster.scan import refresh
 from fdidx.density.claims import Scorer
 from fdidx.embed import DEFAULT_MODEL, embedder, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer import changes, pipeline
 from fdidx.indexer.catalogue import Catalogue
-from fdidx.indexer.chunks import CHUNK_WORDS
 from fdidx.indexer.pieces import VECTOR, Piece, tasks_of, write_pieces
 from fdidx.indexer.pipeline import Audited, Task
 from fdidx.indexer.readers.fields import ReadOptions
@@ -53,12 +52,13 @@ def ingest(
         raise FdidxError(
             f"The records bring their own vectors. If {layout.profile.embedder} made them, say so with --model."
         )
-    most = (layout.profile.chunk_words if layout else options.chunk_words) or CHUNK_WORDS
+    chunking = (options.chunk_words, options.chunk_words) if options.chunk_words else DEFAULT_CHUNKING
     if layout:
+        chunking = layout.profile.chunking
         to_write = changes.changed(layout, catalogue, report, options.replace)
     else:
         to_write = ((document, False) for document in catalogue)
-    tasks = Spool(task for document, replaces in to_write for task in tasks_of(document, replaces, most))
+    tasks = Spool(task for document, replaces in to_write for task in tasks_of(document, replaces, chunking))
     if options.dry_run:
         report.written = sum(task.target.number == 1 for task in tasks)
         report.usage = scorer.estimate(pipeline.to_score(tasks))
@@ -73,8 +73,8 @@ def ingest(
         if layout:
             layout = layout.agree(layout.profile.model_copy(update=scored))
         else:
-            layout = _create(cluster, name, options, dimension, scored | {"embedder": model, "chunk_words": most})
-            options = replace(options, model=model, chunk_words=most)
+            layout = _create(cluster, name, options, dimension, scored | {"embedder": model, "chunking": chunking})
+            options = replace(options, model=model, chunk_words=chunking[0])
         _check(layout, replace(options, shards=None, bins=None), scorer)
     if layout:
         stored.install(cluster, layout.profile)
@@ -100,7 +100,7 @@ def _check(layout: Layout, options: IngestOptions, scorer: Scorer) -> None:
     fixed = {
         "--model": (options.model and model_name(options.model), profile.embedder),
         "--shards": (options.shards, layout.shards),
-        "--chunk-words": (options.chunk_words, profile.chunk_words),
+        "--chunk-words": (options.chunk_words, profile.chunking[0]),
         "--bins": (options.bins, len(profile.calibration.bins)),
     }
     for flag, (asked, has) in fixed.items():
@@ -126,7 +126,9 @@ def _create(cluster: Cluster, name: str, options: IngestOptions, dimension: int,
     if space == "exact":
         log.warning("%s has no k-NN plugin, so this index will use exact cosine, which is slower.", cluster.url)
     else:
-        body["settings"]["index.knn"], vector["dimension"] = True, dimension
+        # With derived source, any client's scroll can leave an OpenSearch 3.5 shard unable to search.
+        body["settings"] |= {"index.knn": True, "index.knn.derived_source.enabled": False}
+        vector["dimension"] = dimension
     profile = Profile(
         names=(name,),
         owned=True,

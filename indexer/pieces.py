@@ -35,8 +35,8 @@ class Piece(NamedTuple):
     replaces: bool
 
 
-def tasks_of(document: Document, replaces: bool, most: int) -> Iterator[Task[Piece]]:
-    texts = chunks(document.text, most)
+def tasks_of(document: Document, replaces: bool, chunking: tuple[int, int]) -> Iterator[Task[Piece]]:
+    texts = chunks(document.text, *chunking)
     shell, record = replace(document, text=""), changes.record_hash(document)
     for number, text in enumerate(texts, 1):
         piece = Piece(shell, record, number, len(texts), replaces)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_SCALE
-from fdidx.cluster.scroll import refresh, values
+from fdidx.cluster.scan import refresh, values
 from fdidx.query import stored
 from fdidx.records import Json
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scroll import refresh
+from fdidx.cluster.scan import refresh
 from fdidx.indexer.scale import drift, z_statistics
 from fdidx.indexer.survey import survey
 from fdidx.query import stored

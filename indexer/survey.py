@@ -1,11 +1,12 @@
 """Reading an index's documents, to see what each needs."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scroll import refresh, scan, text_of, values
+from fdidx.cluster.scan import scan, text_of, values
 from fdidx.density.claims import Audit
 from fdidx.indexer.guards import stored_fd
 from fdidx.indexer.pipeline import Task, text_hash
@@ -41,18 +42,16 @@ def survey(
         },
         "seq_no_primary_term": True,
     }
-    if ids is not None:
-        refresh(layout.cluster, layout.name)
-        bodies = [body | {"query": {"ids": {"values": batch}}} for batch in batched(ids, 10_000)]
-    else:
-        bodies = [body | {"slice": {"id": part[0] - 1, "max": part[1]}} if part[1] > 1 else body]
+    bodies = [body] if ids is None else [body | {"query": {"ids": {"values": some}}} for some in batched(ids, 10_000)]
     for each in bodies:
         for hit in scan(layout.cluster, layout.name, each):
-            yield _task(hit, profile, needs_claims)
+            fd = stored_fd(hit)
+            if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
+                yield _task(hit, fd, profile, needs_claims)
 
 
-def _task(hit: Json, profile: Profile, needs_claims: bool) -> Task[Found]:
-    source, fd = hit["_source"], stored_fd(hit)
+def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> Task[Found]:
+    source = hit["_source"]
     text = text_of(source, profile.text_field)
     labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
     mapped = (profile.source_map[label] for label in labels if label in profile.source_map)

@@ -4,7 +4,7 @@ import logging
 
 from fdidx.cluster import bulk
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.scroll import refresh, scan
+from fdidx.cluster.scan import refresh, scan
 from fdidx.errors import FdidxError
 from fdidx.indexer import guards
 from fdidx.indexer.enrich import VERSIONS_RISE

@@ -138,7 +138,7 @@ class Cluster:
     def search(self, index: str, body: Json, **params: str | int) -> Json:
         """Never partial, and never through the owner's default search pipeline."""
         always = {"allow_partial_search_results": "false", "search_pipeline": "_none"}
-        return whole(self.send("POST", path(index, "_search"), body, **always, **params))
+        return whole(self.send("POST", path(index, "_search"), body, **always, **params), body)
 
     @cached_property
     def version(self) -> str:
@@ -155,9 +155,11 @@ class Cluster:
         return any(plugin["name"] == "opensearch-knn" for node in nodes.values() for plugin in node["plugins"])
 
 
-def whole(reply: Json) -> Json:
-    shards = reply["_shards"]
-    if reply.get("timed_out") or shards["successful"] < shards["total"]:
+def whole(reply: Json, request: Json) -> Json:
+    """A shard that is lost between finding and fetching is not reported, but leaves fewer hits than it counted."""
+    shards, counted = reply["_shards"], reply["hits"].get("total", {}).get("value", 0)
+    short = len(reply["hits"]["hits"]) < min(counted - request.get("from", 0), request.get("size", 10))
+    if short or reply.get("timed_out") or shards["failed"] or shards["successful"] < shards["total"]:
         reasons = [cause(failure["reason"]) for failure in shards.get("failures", [])]
         why = reasons[0] if reasons else "a shard is missing or timed out"
         raise ClusterError(f"OpenSearch answered from only part of the index ({why}). Try again.", 503)

@@ -6,6 +6,8 @@ from fdidx.density.calibration import Calibration
 
 FORMAT = 1
 DEFAULT_SCALE = 0.025
+# Abstracts and articles stay whole. Longer texts are cut to about what the default embedder reads.
+DEFAULT_CHUNKING = (2500, 180)
 # Chosen on the tuning half of the benchmark's queries. Any other source has 1.
 DEFAULT_AUTHORITY = {
     "COCHRANE_SR": 1.15,
@@ -43,7 +45,8 @@ class Profile(BaseModel, frozen=True):
     source_map: dict[str, str] = {}
     retracted_field: str | None = None
     store_claims: bool = False
-    chunk_words: int | None = None
+    chunking: tuple[int, int] = DEFAULT_CHUNKING
+    """A document of more words than the first is cut into pieces of at most the second."""
     embedder: str | None = None
     scorer: str
     scorer_identity: str | None = None

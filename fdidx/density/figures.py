@@ -50,8 +50,7 @@ _KINDS: dict[str, tuple[float, str]] = {
     ),
     "sample": (
         0.5,
-        rf"[Nn]\s*+=\s*+{_N}|(?<!in\s)(?:{_N}|{_SPELLED})\s+(?:[A-Za-z-]{{3,20}}\s+){{0,2}}?{_COUNTED}\b"
-        rf"|{_N}\s+{_COUNTED}\b",
+        rf"[Nn]\s*+=\s*+{_N}|(?:{_N}|{_SPELLED})\s+(?:[A-Za-z-]{{3,20}}\s+){{0,2}}?{_COUNTED}\b",
     ),
     "proportion": (
         0.6,

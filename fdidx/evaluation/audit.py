@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.scroll import refresh, scan
+from fdidx.cluster.scan import refresh, scan
 from fdidx.density.claims import Scorer, Usage
 from fdidx.errors import FdidxError
 from fdidx.evaluation.queries import File
@@ -69,7 +69,6 @@ def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
     refresh(layout.cluster, layout.name)
     fields = ["fd.token_count", "fd.raw", "fd.z", "fd.source", "fd.bin"]
     body = {
-        "size": 5000,
         "query": {"exists": {"field": "fd.z"}},
         "stored_fields": "_none_",
         "docvalue_fields": fields,
@@ -80,7 +79,7 @@ def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
         labels = (found.get(name, ["unknown"])[0] for name in fields[3:])
         return [found[name][0] for name in fields[:3]] + [names.setdefault(each, len(names)) for each in labels]
 
-    rows = np.fromiter((row(hit["fields"]) for hit in scan(layout.cluster, layout.name, body)), (float, 5))
+    rows = np.fromiter((row(hit["fields"]) for hit in scan(layout.cluster, layout.name, body, 5000)), (float, 5))
     if not rows.size:
         raise FdidxError(f"No document in {layout.name} is scored. Run `fdidx status` to see why.")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scroll import text_of
+from fdidx.cluster.scan import text_of
 from fdidx.density.claims import Claim
 from fdidx.density.offline import OfflineScorer, audit_text
 from fdidx.query.options import Mode

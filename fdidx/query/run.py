@@ -70,8 +70,8 @@ def _send(layout: Layout, requests: list[tuple[dict[str, str], Json]]) -> list[J
         b"%b\n%b\n" % (dumps(params), dumps(body | {"search_pipeline": "_none"})) for params, body in requests
     )
     replies: list[Json] = cluster.send("POST", path(layout.name, "_msearch"), lines)["responses"]
-    for reply in replies:
+    for reply, (_, body) in zip(replies, requests, strict=True):
         if "error" in reply:
             raise cluster.error(reply["status"], reply)
-        whole(reply)
+        whole(reply, body)
     return replies

@@ -142,7 +142,7 @@ class Search:
         return legs if self.base == "cosine" else [*legs, clauses.words(self.profile, self.text, self.filter)]
 
     def _body(self, query: Json, size: int, *, whole: bool) -> Json:
-        body: Json = {"size": size, "query": query, "track_total_hits": False, "_source": False}
+        body: Json = {"size": size, "query": query, "track_total_hits": size, "_source": False}
         if whole and not self.light:
             body["_source"] = clauses.source_filter(self.profile, self.options.explain)
         else:

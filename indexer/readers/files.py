@@ -96,6 +96,7 @@ def _records(
         if start.startswith(magic):
             raise UnreadableError(f"this is {what}")
     head, stream = _decoded(start, binary, options)
+    stack.enter_context(stream)
     opening, suffix = head.lstrip(), _suffix(path)
     if opening.startswith("<") and (suffix not in _PROSE or "<PubmedArticle" in head):
         if "<!ENTITY" in head:

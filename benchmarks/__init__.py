@@ -1,0 +1,1 @@
+"""Run each as `python -m benchmarks.NAME DATA`. docs/benchmarks.md describes the folder DATA."""

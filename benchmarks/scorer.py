@@ -1,0 +1,72 @@
+"""The offline scorer against people's labels, its CPU time, and its time on awkward text."""
+
+import re
+import time
+
+import numpy as np
+from scipy import stats
+
+from benchmarks.common import arguments, corpus_files, rows, seconds, table
+from fdidx.density.offline import audit_text, is_hedged
+from fdidx.density.sentences import words
+from fdidx.embed import DEFAULT_MODEL, embedder
+
+AWKWARD = ["1", "1 ", "1,", "1.", "( ", "(a) ", "[", "A ", "A. ", "Ab C, ", "Results ", "Results: ", " ", "- ", "a, and ",
+           "It was RR ", "was 5% or ", "AB was ", "one a ", "; ", "Data and ", "*"]  # fmt: skip
+
+
+def auc(scores, labels):
+    scores, labels = np.array(scores), np.array(labels, bool)
+    return stats.mannwhitneyu(scores[labels], scores[~labels]).statistic / labels.sum() / (~labels).sum()
+
+
+def weight(text):
+    return sum(claim.prob_fact for claim in audit_text(text).claims)
+
+
+def digits(text):
+    return len(re.findall(r"\d+(?:[.,]\d+)*", text))
+
+
+def cpu(work, texts):
+    start = time.process_time()
+    work(texts)
+    return (time.process_time() - start) / len(texts) * 1000
+
+
+def main():
+    data = arguments(__doc__).data
+    hedges, worthy, aspects, parts = (
+        list(rows(data / f"labels/{name}.jsonl.gz"))
+        for name in ("bioscope_hedge", "claimbuster", "certainty_aspects", "propsegment")
+    )
+    found = np.array([is_hedged(row["text"], frozenset(words(row["text"]))) for row in hedges])
+    truth = np.array([row["label"] for row in hedges], bool)
+    lines = [("BioScope: is it hedged? Precision, recall", f"{truth[found].mean():.2f}, {found[truth].mean():.2f}", "")]
+    for name, labelled, label in (
+        ("ClaimBuster: worth checking? AUC", worthy, lambda value: value == 1),
+        ("Pei and Jurgens: an exact number? AUC", aspects, lambda value: value["Number"] == "Certain"),
+        ("Pei and Jurgens: stated as certain? AUC", aspects, lambda value: value["Probability"] == "Certain"),
+    ):
+        labels = [label(row["label"]) for row in labelled]
+        lines.append((name, *(f"{auc([by(row['text']) for row in labelled], labels):.2f}" for by in (weight, digits))))
+    counts = (lambda text: audit_text(text).claim_count or 0, digits)
+    rhos = (stats.spearmanr([by(r["text"]) for r in parts], [r["label"] for r in parts]).statistic for by in counts)
+    lines.append(("PropSegmEnt: propositions a sentence, Spearman", *(f"{rho:.2f}" for rho in rhos)))
+    table("Labels", ["Check", "Scorer", "Counting numbers"], lines)
+
+    texts = [row["text"] for row in rows(*corpus_files(data, "medical"))][::30]
+    scoring, embedding = cpu(lambda all: list(map(audit_text, all)), texts), cpu(embedder(DEFAULT_MODEL).embed, texts)
+    print(f"\nCPU a document: scorer {scoring:.2f} ms, embedding {embedding:.1f} ms, ratio {scoring / embedding:.3f}")
+    timed = [
+        [seconds(audit_text, "We found " + unit * (size // len(unit))) for size in (50_000, 500_000)]
+        for unit in AWKWARD
+    ]
+    small, large = max(timed, key=lambda pair: pair[1])
+    print(
+        f"Slowest awkward text ({AWKWARD[timed.index([small, large])]!r}): {small:.2f} s, and {large:.2f} s at ten times the size"
+    )
+
+
+if __name__ == "__main__":
+    main()

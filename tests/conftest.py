@@ -1,0 +1,94 @@
+import json
+import os
+import subprocess
+import uuid
+from contextlib import suppress
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from fdidx import FdidxError, Index, LocalServer
+from fdidx.cli.main import main
+from fdidx.cluster.connection import Cluster, Connection
+from fdidx.embed import DEFAULT_MODEL, embedder
+from fdidx.home import home
+from tests.corpus import SAMPLE
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.register_profile("fuzz", deadline=None, max_examples=5000, database=None)
+settings.load_profile("seeded")
+
+
+def docker_runs():
+    with suppress(OSError, subprocess.TimeoutExpired):
+        return subprocess.run(["docker", "info"], capture_output=True, timeout=20).returncode == 0
+    return False
+
+
+@pytest.fixture(scope="session")
+def url():
+    """A real OpenSearch: FDIDX_TEST_URL, else a container, else a managed node with data of its own."""
+    server = LocalServer(node="tests")
+    if given := os.environ.get("FDIDX_TEST_URL"):
+        yield given
+    elif docker_runs():
+        from testcontainers.community.opensearch import OpenSearchContainer
+
+        with OpenSearchContainer(f"opensearchproject/opensearch:{server.version}") as container:
+            config = container.get_config()
+            yield f"http://{config['host']}:{config['port']}"
+    else:
+        yield server.start()
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def cluster(url):
+    return Cluster(Connection(url))
+
+
+@pytest.fixture(scope="session")
+def new_index(url, cluster):
+    prefix = f"test-{uuid.uuid4().hex[:6]}"
+    yield lambda: Index(f"{prefix}-{uuid.uuid4().hex[:6]}", url)
+    cluster.send("DELETE", f"/{prefix}-*")
+    state = cluster.send("GET", "/_cluster/state/metadata", filter_path=f"metadata.stored_scripts.*{prefix}*.lang")
+    for script in state.get("metadata", {}).get("stored_scripts", {}):
+        cluster.send("DELETE", f"/_scripts/{script}")
+
+
+@pytest.fixture
+def index(new_index):
+    index = new_index()
+    yield index
+    with suppress(FdidxError):
+        index.cluster.send("DELETE", f"/{index.name}*")
+
+
+@pytest.fixture(scope="session")
+def sample(new_index):
+    """The demo's documents under the real embedder. Tests only read it."""
+    index = new_index()
+    assert index.ingest(SAMPLE).written == 60
+    return index
+
+
+@pytest.fixture
+def private_home(tmp_path, monkeypatch):
+    """An empty claim cache, with the downloaded model still at hand."""
+    embedder(DEFAULT_MODEL)
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/models").symlink_to(home() / "models")
+    monkeypatch.setenv("FDIDX_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, index=None, status=0, **invoke):
+        where = ["--index", index.name, "--url", index.cluster.url] if index else []
+        result = CliRunner().invoke(main, [*map(str, arguments), *where], catch_exceptions=False, **invoke)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments or "--dsl" in arguments else result
+
+    return run

@@ -1,0 +1,20 @@
+"""A gateway in front of the real cluster, as a proxy or security layer would be."""
+
+import urllib3
+
+from tests.standins.server import StandIn
+
+
+class Gateway(StandIn):
+    """`before(method, path, headers, body)` may answer in the cluster's place, or just act."""
+
+    def __init__(self, target, before=lambda *_: None, tls=None):
+        super().__init__(tls)
+        self._target, self._before, self._http = target, before, urllib3.PoolManager(maxsize=8)
+
+    def answer(self, method, path, headers, body):
+        if refusal := self._before(method, path, headers, body):
+            return refusal
+        kind = {"content-type": headers.get("content-type", "application/json")}
+        reply = self._http.request(method, self._target + path, body=body or None, headers=kind)
+        return reply.status, reply.data

@@ -1,0 +1,173 @@
+import json
+import math
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fdidx.density.calibration import Calibration
+from fdidx.density.offline import audit_text
+from fdidx.density.sentences import plain, sentences, token_count
+from fdidx.indexer.chunks import chunks
+from tests.corpus import SAMPLE
+
+METHODS = "We randomly assigned 240 adults to low-dose velotrin 40 mg or placebo for 12 weeks."
+RESULTS = "Pain fell by 31% vs. 12% (RR 0.62, 95% CI 0.48-0.81; P = 0.03), but sleep did not improve."
+TRIAL = f"{METHODS} {RESULTS}"
+TEXTS = [json.loads(line)["text"] for line in Path(SAMPLE).read_text().splitlines()]
+PIECES = st.sampled_from([*TRIAL.split(), *"( ) [ ] ; . ? • Results: may I A. et al. 2019;3(4): ± \n é 痛".split(" ")])
+ANY_TEXT = st.text(max_size=200) | st.lists(PIECES, max_size=60).map(" ".join)
+
+
+def test_sentences_survive_abbreviations_and_decimals():
+    text = "Pain was 3.5 vs. 4.1, e.g. in Dr. Lee's clinic (P = 0.03). S. aureus grew. We gave vitamin D. It helped."
+    assert [text[a:b] for a, b in sentences(text)] == [
+        "Pain was 3.5 vs. 4.1, e.g. in Dr. Lee's clinic (P = 0.03).",
+        "S. aureus grew.",
+        "We gave vitamin D.",
+        "It helped.",
+    ]
+
+
+def test_a_result_is_split_into_atomic_claims():
+    found = {(claim.kind, claim.text) for claim in audit_text(TRIAL).claims}
+    assert found >= {
+        ("sample", "240 adults"),
+        ("dose", "40 mg"),
+        ("duration", "12 weeks"),
+        ("proportion", "31%"),
+        ("effect", "RR 0.62"),
+        ("interval", "95% CI 0.48-0.81"),
+        ("p_value", "P = 0.03"),
+        ("statement", "sleep did not improve."),
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Velotrin may reduce pain by 30% in some patients.",
+        "These findings suggest that velotrin is effective.",
+        "I took 20 mg for 3 weeks and my pain fell by 50%.",
+        "The aim of this study was to compare 40 mg with 80 mg in 200 patients.",
+        "To assess the effects of velotrin in adults.",
+        "Does velotrin reduce pain by 30% in 200 patients?",
+        "You should take 2 tablets every 4 hours.",
+        "Copyright 2021 Example Press, all rights reserved.",
+        "This work was funded by grant 4471 from the Example Fund.",
+        "12 45 7.5 88 19% 240 3.14 0.05 61 72 1,200 9 14 33 21",
+        "1. Smith J, Doe AB. Velotrin reduced pain in 500 patients. J Pain. 2019;12(3):45-67. "
+        "2. Lee K, Wu X, et al. Placebo trials included 90 adults. Lancet. 2020;395:10-19. doi:10.1000/x1.",
+        "Smith, J., & Doe, A. (2019). Velotrin reduced pain in 500 patients. Journal of Pain, 12(3), 45-67.",
+    ],
+)
+def test_what_is_not_a_claim(text):
+    audit = audit_text(text)
+    assert (audit.status, audit.claims, audit.raw) == ("scored", (), 0)
+
+
+def test_dates_and_prices_are_not_figures():
+    text = "The shop opened on 12 March 2019 at 9:30 and closed on 2021-04-01. Tickets were $45, €30 or 20 dollars."
+    assert {claim.kind for claim in audit_text(text).claims} == {"statement"}
+    assert audit_text(text).raw < audit_text(TRIAL).raw / 4
+
+
+def test_a_hedged_conclusion_keeps_only_its_measured_result():
+    audit = audit_text("Velotrin may reduce pain (RR 0.62, 95% CI 0.48 to 0.81).")
+    assert [claim.kind for claim in audit.claims] == ["effect", "interval"]
+
+
+def test_a_repeated_claim_counts_once():
+    once, thrice = audit_text(TRIAL), audit_text(" ".join([TRIAL] * 3))
+    assert thrice.claim_count == once.claim_count
+    assert thrice.raw == pytest.approx(once.raw / 3)
+
+
+@pytest.mark.parametrize(
+    "dressed",
+    [
+        f"Methods: {METHODS}\nResults: {RESULTS}",
+        f"MATERIALS AND METHODS: {METHODS} MAIN RESULTS: {RESULTS}",
+        f"Data collection and analysis\n{METHODS}\n\nMain results\n{RESULTS}",
+        f"## Selection criteria\n{METHODS}\n**Authors’ conclusions:** {RESULTS}",
+        TRIAL.replace(" ", "\u00a0"),
+        TRIAL.replace("-", "‐"),
+        TRIAL.replace("-", "–").replace("0.", "0·"),
+        TRIAL.replace("velotrin", "velo\u00adtrin"),
+    ],
+)
+def test_formatting_changes_no_score(dressed):
+    assert (audit_text(dressed).raw, token_count(dressed)) == (audit_text(TRIAL).raw, token_count(TRIAL))
+
+
+@given(st.sampled_from(TEXTS), st.integers(1, 90), st.sampled_from(["\n", "\r\n", "  "]))
+def test_line_breaks_change_no_score(text, width, end):
+    wrapped = end.join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
+    assert audit_text(wrapped).raw == audit_text(text).raw
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "El tratamiento redujo la mortalidad en un 20% de los 300 pacientes.",
+        "Die Behandlung senkte die Sterblichkeit bei 300 Patienten um 20 Prozent.",
+        "Лечение снизило смертность на 20% у 300 пациентов.",
+        "治疗使300名患者的死亡率降低了20%。",
+    ],
+)
+def test_other_languages_have_no_density(text):
+    audit = audit_text(text)
+    assert (audit.status, audit.raw) == ("unreadable", None)
+
+
+@given(ANY_TEXT)
+def test_any_text_gives_claims_that_stand_in_it(text):
+    audit = audit_text(text)
+    assert audit.token_count == token_count(text)
+    assert audit.raw is None or 0 <= audit.raw < math.inf
+    for claim in audit.claims:
+        assert claim.text == text[claim.start : claim.end]
+        assert 0.2 <= claim.prob_fact <= 1
+
+
+@given(ANY_TEXT, st.integers(1, 30))
+def test_chunks_lose_nothing_and_keep_to_their_size(text, most):
+    pieces = chunks(text, most, most)
+    assert "".join("".join(pieces).split()) == "".join(text.split())
+    assert all(len(piece.split()) <= most for piece in pieces)
+
+
+def test_chunks_end_where_sentences_do():
+    text = " ".join(TEXTS)
+    ends = {text[:end][-25:] for _, end in sentences(plain(text))}
+    assert all(piece[-25:] in ends for piece in chunks(text, 100, 100))
+
+
+ROWS = st.lists(st.tuples(st.integers(0, 900), st.sampled_from([0, 0.1]) | st.floats(0, 1)), max_size=80)
+
+
+@given(ROWS, st.integers(1, 12), st.randoms())
+def test_z_is_finite_and_ignores_order(rows, bins, rng):
+    fitted = Calibration.fit([row[0] for row in rows], [row[1] for row in rows], bins)
+    assert fitted.count == len(rows)
+    assert all(math.isfinite(fitted.place(*row)[1]) for row in [*rows, (0, 0.0), (10**6, 5.0)])
+    rng.shuffle(rows)
+    assert Calibration.fit([row[0] for row in rows], [row[1] for row in rows], bins).id == fitted.id
+
+
+def test_z_is_standard_within_equal_bins():
+    tokens = np.arange(1, 301)
+    raws = np.random.default_rng(0).random(300) / np.sqrt(tokens)
+    fitted = Calibration.fit(tokens, raws)
+    names, z = map(np.array, zip(*map(fitted.place, tokens, raws), strict=True))
+    assert list(names) == ["short"] * 100 + ["medium"] * 100 + ["long"] * 100
+    np.testing.assert_allclose([z.reshape(3, 100).mean(1), z.reshape(3, 100).std(1)], [[0] * 3, [1] * 3], atol=1e-5)
+
+
+def test_tiny_bins_borrow_the_whole_corpus_and_no_deviation_is_neutral():
+    tiny = Calibration.fit([10, 20, 30, 40], [0.0, 0.0, 0.2, 0.2])
+    assert [tiny.place(10, 0.0)[1], tiny.place(40, 0.2)[1]] == [-1, 1]
+    assert Calibration.fit([10] * 30, [0.1] * 30).place(10, 0.9)[1] == 0

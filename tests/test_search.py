@@ -1,0 +1,153 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fdidx import FdidxError
+from fdidx.query.clauses import BM25_GAIN
+from fdidx.query.options import MODES, PLAIN
+from tests.corpus import QUESTION, assert_ranks_as, documents, ids, reference, rescaled, stored, vector
+
+QUERY = vector(9999)
+
+
+@pytest.fixture(scope="module", params=[1, 3], ids=["one shard", "three shards"])
+def filled(request, new_index):
+    index, records = new_index(), documents(300)
+    best = max(records, key=lambda d: np.dot(d["embedding"], QUERY) / np.linalg.norm(d["embedding"]))
+    best["retracted"] = True
+    for record in records[::7]:
+        record["text"] = "Die Behandlung mit velotrin wurde von der Klinik beendet."
+    index.ingest(records, shards=request.param)
+    return index
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": 0.8, "window": 35}, {"authority": False}, {"weight": 0.0}])
+def test_scores_equal_the_numpy_reference(filled, options):
+    sources, profile = stored(filled), filled.status().profile
+    for query in (QUERY, vector(1234), vector(5678)):
+        assert_ranks_as(
+            filled.search(vector=query, size=45, **options), reference(sources, query, profile, **options)[:45]
+        )
+
+
+def test_each_hit_shows_its_arithmetic(filled):
+    sources, profile = stored(filled), filled.status().profile
+    plain = ids(filled.search(vector=QUERY, mode="cosine", size=20))
+    hits = filled.search(vector=QUERY, size=20, explain=True).hits
+    assert {hit.status for hit in hits} == {"scored", "retracted", "unreadable"}
+    for hit in hits:
+        assert hit.fd_rescaled == pytest.approx(rescaled(sources[hit.id]["fd"], profile), abs=1e-6)
+        assert hit.score == pytest.approx(0.5 * hit.cosine + 0.5 * hit.fd_rescaled, abs=1e-6)
+        assert plain[hit.base_rank - 1] == hit.id
+        assert len(hit.claims) == (hit.claim_count or 0) and "embedding" not in hit.fields
+
+
+def test_minmax_stretches_the_corpus_over_0_to_1(filled):
+    authority = filled.status().profile.authority
+    star = {
+        k: s["fd"]["z"] * authority.get(s["source"], 1) for k, s in stored(filled).items() if s["fd"]["z"] is not None
+    }
+    low, high = min(star.values()), max(star.values())
+    hits = [hit for hit in filled.search(vector=QUERY, rescale="minmax") if hit.id in star]
+    assert [hit.fd_rescaled for hit in hits] == pytest.approx(
+        [(star[h.id] - low) / (high - low) for h in hits], abs=1e-5
+    )
+
+
+def test_bm25_is_multiplied(filled):
+    sources, profile = stored(filled), filled.status().profile
+    plain = filled.search("somnavex pain", mode="bm25", size=20)
+    expected = {
+        h.id: h.score * (1 + BM25_GAIN * rescaled(sources[h.id]["fd"], profile) / profile.scale / 6) for h in plain
+    }
+    assert {h.id: h.score for h in filled.search("somnavex pain", mode="bm25-fd", size=20)} == pytest.approx(expected)
+
+
+def test_hybrid_draws_on_both_lists(filled):
+    fused = ids(filled.search("Study 17", vector=QUERY, mode="hybrid", size=5))
+    assert {"d17", filled.search(vector=QUERY, mode="cosine").hits[0].id} <= set(fused)
+
+
+@pytest.mark.parametrize("mode", PLAIN)
+def test_fd_reorders_only_the_window(filled, mode):
+    plain, blended = (ids(filled.search("velotrin pain", vector=QUERY, mode=m, size=30)) for m in (PLAIN[mode], mode))
+    assert blended[:20] != plain[:20] and set(blended[:20]) == set(plain[:20]) and blended[20:] == plain[20:]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_pages_have_no_repeats_and_no_gaps(filled, mode):
+    pages = [ids(filled.search("study", vector=QUERY, mode=mode, size=17, offset=n)) for n in range(0, 320, 17)]
+    paged = [name for page in pages for name in page]
+    assert paged == ids(filled.search("study", vector=QUERY, mode=mode, size=320))
+    assert sorted(paged) == sorted(d["id"] for d in documents(300))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_filters(filled, mode):
+    wanted = ["source=news", "source=MY_OWN", "year>=2020", {"range": {"year": {"lt": 2024}}}, "year!=2021"]
+    hits = filled.search("study", vector=QUERY, mode=mode, filter=wanted, size=100)
+    assert set(ids(hits)) == {
+        d["id"] for d in documents(300) if d["source"] in ("NEWS", "MY_OWN") and d["year"] in (2020, 2022, 2023)
+    }
+
+
+@pytest.mark.parametrize("mode", ["fd", "cosine", "bm25-fd"])
+def test_the_printed_request_gives_the_same_ranking(filled, cli, mode):
+    arguments = ["search", "velotrin pain", "--vector", QUERY.tolist(), "--mode", mode, "--size", 30]
+    body = cli(*arguments, "--dsl", index=filled)
+    reply = filled.cluster.search(filled.name, body, search_type="dfs_query_then_fetch")
+    assert [hit["_id"] for hit in reply["hits"]["hits"]] == [
+        hit["id"] for hit in cli(*arguments, "--json", index=filled)["hits"]
+    ]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_many_queries_rank_as_one_does(sample, mode, cli, tmp_path):
+    queries = [QUESTION, "migraine in teenagers", "zzzz"]
+    (tmp_path / "queries").write_text("\n".join(queries))
+    cli("search", "--queries", tmp_path / "queries", "--run", tmp_path / "run", "--mode", mode, index=sample)
+    lines = [line.split() for line in (tmp_path / "run").read_text().splitlines()]
+    for number, query in enumerate(queries, 1):
+        assert [line[2] for line in lines if line[0] == str(number)] == ids(sample.search(query, mode=mode))
+
+
+def test_one_index_serves_many_threads(sample):
+    queries = [QUESTION, "sleep", "knee pain", "asthma"] * 10
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda query: ids(sample.search(query)), queries)) == [
+            ids(sample.search(q)) for q in queries
+        ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"text": " "}, "empty"),
+        ({"text": "x" * 20_000}, "limit"),
+        ({"weight": 1.0}, "--weight"),
+        ({"weight": float("nan")}, "--weight"),
+        ({"offset": 10_000}, "at most"),
+        ({"vector": [1, 2]}, "384 finite"),
+        ({"filter": "year"}, "Write it like"),
+        ({"mode": "bm25-fd", "rescale": "minmax"}, "only to --mode fd"),
+    ],
+)
+def test_bad_searches_say_why(sample, options, message):
+    with pytest.raises(FdidxError, match=message):
+        sample.search(**{"text": QUESTION} | options)
+
+
+def test_a_failed_shard_is_an_error_and_not_a_shorter_list(filled):
+    fails = {"script": {"script": "if (doc['fd.parent'].value == 'd7') { throw new Exception('boom') } return true"}}
+    with pytest.raises(FdidxError, match="boom"):
+        filled.search("study", mode="bm25", filter=fails, size=300)
+    with pytest.raises(FdidxError, match="boom"):
+        filled.search_many({"a": "study", "b": "study"}, mode="bm25", filter=fails, size=300)
+
+
+def test_the_terminal_shows_documents_as_text(index, cli):
+    index.ingest([{"id": "a", "title": "[bold]Red\x1b[31m", "text": "Pain fell by 30% in 200 adults."}])
+    table, explained = (cli("search", "pain", *more, index=index).stdout for more in ([], ["--explain"]))
+    assert "[bold]Red" in table and "\x1b" not in table + explained
+    assert all(part in explained for part in ("sample: 200 adults", "bin short", "0.5 × cosine", "not moved"))
