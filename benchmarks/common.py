@@ -3,11 +3,17 @@
 import argparse
 import gzip
 import json
+import subprocess
+import sys
 import time
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
+import psutil
+
 from fdidx import FdidxError, Index
+from fdidx.cluster.scan import scan
 
 
 def arguments(description, **defaults):
@@ -50,5 +56,23 @@ def seconds(work, *arguments, **options):
 
 def table(title, header, lines):
     print(f"\n### {title}\n")
-    for cells in (header, ["---"] * len(header), *lines):
+    for cells in chain([header, ["---"] * len(header)], lines):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def with_vectors(index):
+    """An index's documents, as records that bring their own vectors."""
+    for hit in scan(index.cluster, index.name, {"_source": ["title", "text", "source", "embedding"]}):
+        yield {"id": hit["_id"]} | hit["_source"]
+
+
+def measured(*commands):
+    """Run Python processes side by side. Returns the seconds taken, and the most megabytes that any held."""
+    start, peak = time.perf_counter(), 0
+    running = [psutil.Popen([sys.executable, *map(str, each)], stdout=subprocess.DEVNULL) for each in commands]
+    while alive := [process for process in running if process.poll() is None]:
+        with suppress(psutil.Error):
+            peak = max(peak, *(process.memory_info().rss for process in alive))
+        time.sleep(0.05)
+    assert not any(process.returncode for process in running)
+    return time.perf_counter() - start, peak / 1e6

@@ -11,8 +11,9 @@ from fdidx.density.offline import audit_text, is_hedged
 from fdidx.density.sentences import words
 from fdidx.embed import DEFAULT_MODEL, embedder
 
-AWKWARD = ["1", "1 ", "1,", "1.", "( ", "(a) ", "[", "A ", "A. ", "Ab C, ", "Results ", "Results: ", " ", "- ", "a, and ",
-           "It was RR ", "was 5% or ", "AB was ", "one a ", "; ", "Data and ", "*"]  # fmt: skip
+AWKWARD = "1|1 |1,|1.|( |(a) |[|A |A. |Ab C, |Results |Results: | |- |a, and |was RR |was 5% or |AB was |; |*".split(
+    "|"
+)
 
 
 def auc(scores, labels):
@@ -63,9 +64,7 @@ def main():
         for unit in AWKWARD
     ]
     small, large = max(timed, key=lambda pair: pair[1])
-    print(
-        f"Slowest awkward text ({AWKWARD[timed.index([small, large])]!r}): {small:.2f} s, and {large:.2f} s at ten times the size"
-    )
+    print(f"Slowest awkward text: {small:.2f} s for 50 kB, and {large:.2f} s for 500 kB")
 
 
 if __name__ == "__main__":

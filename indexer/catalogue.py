@@ -9,7 +9,7 @@ from fdidx.density.sentences import words
 from fdidx.indexer.readers.fields import content_id
 from fdidx.indexer.readers.files import Item
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import scratch
+from fdidx.indexer.spool import needing_disk, scratch
 from fdidx.records import Deletion, Document, Problem, Progress
 
 
@@ -39,6 +39,7 @@ def settled_id(document: Document, namesakes: Iterable[Document]) -> Document:
 
 
 class Catalogue:
+    @needing_disk()
     def __init__(self, items: Iterable[Item], report: Report, progress: Progress, overwrite: bool = False) -> None:
         self._report, self._overwrite = report, overwrite
         self._database = scratch(

@@ -3,18 +3,30 @@
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
+
+from fdidx.errors import FdidxError
 
 T = TypeVar("T")
 
 
 def scratch(schema: str) -> sqlite3.Connection:
-    database = sqlite3.connect("")
+    database = sqlite3.connect("", check_same_thread=False)  # The garbage collector may close it from any thread.
     database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA page_size = 16384; {schema}")
     return database
 
 
+@contextmanager
+def needing_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise FdidxError(f"Cannot write scratch data ({error}). Free some space, or point TMPDIR elsewhere.") from None
+
+
 class Spool(Generic[T]):
+    @needing_disk()
     def __init__(self, items: Iterable[T]) -> None:
         self._database = scratch("CREATE TABLE items (item)")
         rows = ((pickle.dumps(item),) for item in items)

@@ -44,7 +44,7 @@ _KINDS: dict[str, tuple[float, str]] = {
         rf"[$€£¥]\s*+{_N}(?:\s*+-\s*+{_N})?|(?:USD|EUR|GBP)\s*+{_N}"
         rf"|{_N}\s*+(?:[mb]illion\s+)?(?:dollars|euros?|pounds\s+sterling|cents|USD|EUR|GBP|€|%\s+(?:off|discount)\b)"
         rf"|(?:\d\d?(?:st|nd|rd|th)?\s+)?{_MONTH}\s+\d{{1,4}}(?:st|nd|rd|th)?(?:,\s+\d{{4}})?|\d\d?\s+{_MONTH}\b"
-        r"|\d{1,4}(?:[-/]\d{1,4}){2,3}|\d\d?:\d\d|\d\d?\s*+[ap]\.?m\b|9[05]\s*+%\s*+(?:CI|(?i:confidence))"
+        r"|\d{1,4}(?:[-/]\d{1,4}){2,3}|\d{3}-\d{4}\b|\d\d?:\d\d|\d\d?\s*+[ap]\.?m\b|9[05]\s*+%\s*+(?:CI|(?i:confidence))"
         r"|\[[\d,\s-]{1,40}\]|\(\d\d?\)"
         r"|(?i:type|stage|phase|grade|table|figure|fig\.|issue|page|version|chapter|room|step)\s+\d{1,4}",
     ),
@@ -79,19 +79,21 @@ _FIGURE = re.compile(
 )
 _DIGIT = re.compile(r"\d")
 _LIST_GAP = re.compile(r"[\s,;|]*+(?:and\s*+)?")
-_LONGEST_LIST = 3
+_LONGEST_LIST = 4
 
 STATISTICS = frozenset({"interval", "effect", "p_value", "spread", "sample"})
 
 
 def figures(text: str, start: int, end: int, said: frozenset[str]) -> Iterator[Claim]:
-    """The figures in a clause whose words are `said`. Of a bare list of numbers, only the first few."""
+    """The figures in a clause whose words are `said`. A bare list of numbers has none."""
     if _NUMBER_WORDS.isdisjoint(said) and not _DIGIT.search(text, start, end):
         return
-    last, run = start, 0
+    runs: list[list[re.Match[str]]] = [[]]
     for match in _FIGURE.finditer(text, start, end):
-        kind = str(match.lastgroup)
-        listed = kind not in STATISTICS and _LIST_GAP.fullmatch(text, last, match.start())
-        last, run = match.end(), run + 1 if listed else 0
-        if (prob_fact := _KINDS[kind][0]) and run < _LONGEST_LIST:
+        run = runs[-1]
+        if run and (match.lastgroup in STATISTICS or not _LIST_GAP.fullmatch(text, run[-1].end(), match.start())):
+            runs.append(run := [])
+        run.append(match)
+    for match in (match for run in runs if len(run) <= _LONGEST_LIST for match in run):
+        if prob_fact := _KINDS[kind := str(match.lastgroup)][0]:
             yield Claim(match[0], match.start(), match.end(), prob_fact, kind)

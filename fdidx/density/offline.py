@@ -12,6 +12,7 @@ from fdidx.errors import FdidxError
 _ENGLISH = (lexicon.FUNCTION | lexicon.VERBS | lexicon.COMPARISONS) - lexicon.SHARED
 _NOT_LATIN = re.compile(r"[^\W\d\u0000-\u024f]")
 _MODAL_MAY = re.compile(r"\bmay\b|^May [a-z]")
+_NUMBER = re.compile(r"\d(?<![\w-].)")
 _MOST_FIGURES = 50
 _FLOOR = 0.2
 # What each cue adds to a statement's `prob_fact`. Fitted on half of the benchmark's queries, then rounded.
@@ -131,6 +132,8 @@ def _terms(text: str, start: int, end: int, said: frozenset[str], found: list[Cl
 
 
 def _prob_fact(clause: str, said: frozenset[str], quantified: bool) -> float:
+    if not quantified and _NUMBER.search(clause) and lexicon.PROCEDURES.isdisjoint(said):
+        return _FLOOR  # Its numbers are only dates, prices or a list.
     named = lexicon.NAMED.search(clause) or any(word.endswith(lexicon.DRUG_STEMS) for word in said)
     cues = sum(weight for cue, weight in _CUES if not cue.isdisjoint(said))
     return round(min(_FLOOR + cues + _NAMED * bool(named) + _QUANTIFIED * quantified, 1.0), 2)

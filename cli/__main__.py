@@ -1,0 +1,3 @@
+from fdidx.cli.main import main
+
+main(prog_name="fdidx")

@@ -1,0 +1,217 @@
+"""After any fault, a rerun leaves the index as an undisturbed run would. `make faults` runs the slow part."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fdidx import FdidxError, Index, LocalServer
+from fdidx.cluster.connection import Cluster, Connection
+from tests import test_readers, test_scorer
+from tests.corpus import documents, ids, owners_index, stored, vector, write_jsonl
+from tests.nodes import three_nodes
+from tests.standins.gateway import Gateway
+
+slow = pytest.mark.faults
+COUNT = 1200
+FDIDX = [sys.executable, "-m", "fdidx.cli"]
+
+
+def state(index):
+    status = index.status()
+    return stored(index), status.profile.model_dump(exclude={"names"}), set(status.scripts.values())
+
+
+def prepared(index, command, file):
+    """Set an index up for a command, and give the command's arguments."""
+    if command == "ingest":
+        return ["ingest", str(file)]
+    owners_index(index, COUNT)
+    if command == "enrich":
+        return ["enrich"]
+    index.enrich()
+    return ["recalibrate", "--bins", "5"]
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return write_jsonl(tmp_path_factory.mktemp("faults") / "corpus.jsonl", documents(COUNT))
+
+
+@pytest.fixture(scope="module", params=["ingest", "enrich", "recalibrate"])
+def undisturbed(request, new_index, url, file):
+    """A command, the state that it leaves, and the paths that it requests on the way."""
+    index, paths = new_index(), []
+    arguments = prepared(index, request.param, file)
+    with Gateway(url, lambda method, path, *_: paths.append(path)) as gateway:
+        subprocess.run([*FDIDX, *arguments, "-i", index.name, "--url", gateway.url], check=True, capture_output=True)
+    return request.param, state(index), paths
+
+
+@pytest.mark.parametrize(
+    ("sign", "seed"),
+    [
+        (signal.SIGKILL, None),
+        *(pytest.param(signal.SIGKILL, seed, marks=slow) for seed in range(8)),
+        *(pytest.param(signal.SIGINT, seed, marks=slow) for seed in (None, 8)),
+    ],
+)
+def test_a_killed_run_is_finished_by_the_next(undisturbed, index, url, file, cli, sign, seed):
+    command, expected, paths = undisturbed
+    arguments, seen = prepared(index, command, file), []
+    # With no seed, in the middle of the writes; with one, at a random request.
+    at = (
+        paths.index(next(p for p in paths if "_bulk" in p)) + 2
+        if seed is None
+        else random.Random(seed).randint(1, len(paths))
+    )
+    with Gateway(url, lambda *_: seen.append(process.send_signal(sign) if len(seen) + 1 == at else None)) as gateway:
+        process = subprocess.Popen([*FDIDX, *arguments, "-i", index.name, "--url", gateway.url], stderr=subprocess.PIPE)
+        said = process.communicate()[1]
+    assert process.returncode == (130 if sign == signal.SIGINT else -sign) and b"Traceback" not in said
+    cli(*arguments, index=index)
+    assert state(index) == expected
+
+
+def test_busy_answers_are_retried_item_by_item(index, url, cluster):
+    bulks = []
+
+    def busy(method, path, headers, body):
+        if "_bulk" not in path:
+            return None
+        bulks.append(body.splitlines(keepends=True))
+        if len(bulks) != 2:
+            return (429, {}) if len(bulks) == 1 else None
+        taken = cluster.send("POST", "/_bulk", b"".join(bulks[-1][:20]))["items"]
+        return 200, {"items": taken + [{"index": {"status": 429, "error": {"type": "rejected"}}}] * 20}
+
+    with Gateway(url, busy) as gateway:
+        assert Index(index.name, gateway.url).ingest(documents(30)).written == 30
+    assert [len(lines) // 2 for lines in bulks] == [30, 30, 20] and len(stored(index)) == 30
+
+
+@pytest.mark.parametrize("block", ["write", "read_only_allow_delete"])
+def test_a_blocked_index_stops_the_run_and_loses_nothing(index, block):
+    index.ingest(documents(30))
+    index.cluster.send("PUT", f"/{index.name}/_settings", {f"index.blocks.{block}": True})
+    with pytest.raises(FdidxError, match="block"):
+        index.ingest(documents(60))
+    index.cluster.send("PUT", f"/{index.name}/_settings", {f"index.blocks.{block}": None})
+    assert index.ingest(documents(60)).written == 30
+
+
+@slow
+def test_a_full_disk_under_the_cluster(index, cluster):
+    def watermarks(value, interval):
+        prefix = "cluster.routing.allocation.disk.watermark"
+        settings = {f"{prefix}.{level}": value for level in ("low", "high", "flood_stage")}
+        cluster.send("PUT", "/_cluster/settings", {"transient": settings | {"cluster.info.update.interval": interval}})
+        deadline = time.monotonic() + 90
+        while bool(value) != ("read_only" in str(cluster.send("GET", f"/{index.name}/_settings"))):
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
+
+    index.ingest(documents(30))
+    try:
+        watermarks("900tb", "10s")
+        with pytest.raises(FdidxError, match="disk"):
+            index.ingest(documents(60))
+    finally:
+        watermarks(None, None)
+    assert index.ingest(documents(60)).written == 30
+
+
+def test_a_full_disk_under_the_spool(index, tmp_path, cli):
+    big = write_jsonl(tmp_path / "big.jsonl", [d | {"notes": "x" * 100_000} for d in documents(300)])
+    limited = ["bash", "-c", 'ulimit -f 500; exec "$@"', "-", *FDIDX]
+    done = subprocess.run(
+        [*limited, "ingest", big, "-i", index.name, "--url", index.cluster.url], capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "TMPDIR" in done.stderr and "Traceback" not in done.stderr
+    assert cli("ingest", big, "--json", index=index)["written"] == 300
+
+
+@slow
+def test_two_processes_race_to_calibrate(undisturbed, index, file):
+    command, expected, _ = undisturbed
+    run = [*FDIDX, *prepared(index, command, file), "-i", index.name, "--url", index.cluster.url]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: subprocess.run(run, check=True), range(2)))
+    assert state(index) == expected
+
+
+@slow
+def test_a_node_dies_in_mid_write(new_index, file):
+    (calm := new_index()).ingest(file, shards=3)
+    with three_nodes() as nodes:
+        direct, bulks = Index("survivor", nodes[0].url()), []
+
+        def kill_at_the_second_write(method, path, *_):
+            bulks.extend([path] * ("_bulk" in path))
+            if "_bulk" in path and len(bulks) == 2:
+                nodes[2].process().kill()
+
+        with Gateway(nodes[0].url(), kill_at_the_second_write) as gateway, contextlib.suppress(FdidxError):
+            Index("survivor", gateway.url).ingest(file, shards=3)
+        assert not nodes[2].process()
+        direct.cluster.send("GET", "/_cluster/health", wait_for_status="yellow", wait_for_nodes="2", timeout="90s")
+        assert direct.ingest(file).ok and state(direct) == state(calm)
+        assert ids(direct.search(vector=vector(1))) == ids(calm.search(vector=vector(1)))
+
+        nodes[2].start()
+        direct.cluster.send(
+            "PUT", "/survivor/_settings", {"index.auto_expand_replicas": "false", "index.number_of_replicas": 0}
+        )
+        direct.cluster.send("GET", "/_cluster/health", wait_for_no_relocating_shards="true", timeout="90s")
+        holders = json.dumps(direct.cluster.send("GET", "/_cat/shards/survivor", format="json"))
+        next(node for node in nodes[1:] if node.folder.name in holders).process().kill()
+        time.sleep(2)
+        for search in (lambda: direct.search(vector=vector(1)), lambda: direct.search_many({"a": "pain", "b": "pain"})):
+            with pytest.raises(FdidxError):
+                search()
+
+
+@slow
+def test_interrupted_downloads_and_a_server_without_its_plugin(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    monkeypatch.setenv("FDIDX_HOME", str(home))
+    monkeypatch.delenv("FDIDX_URL", raising=False)
+
+    def killed_at(pattern, *command):
+        with subprocess.Popen([*FDIDX, *command], start_new_session=True) as process:
+            while not any(home.glob(pattern)):
+                assert process.poll() is None
+                time.sleep(0.002)
+            os.killpg(process.pid, signal.SIGKILL)
+
+    server = LocalServer()
+    try:
+        killed_at("*/downloads/packages/*", "local", "start")
+        killed_at("*/program/lib", "local", "start")
+        with monkeypatch.context() as patch:
+            patch.setenv("FDIDX_KNN_ZIP", str(tmp_path / "absent.zip"))
+            assert not Cluster(Connection(server.start())).has_knn()
+        killed_at("models/*/.cache/**/*.incomplete", "demo")
+        done = subprocess.run([*FDIDX, "demo"], capture_output=True, text=True, check=True)
+        assert "exact cosine" in done.stderr and "C: FD*" in done.stdout
+        server.stop()
+        assert Cluster(Connection(server.start())).has_knn()
+        assert Index("fdidx-demo").status().documents == 60
+    finally:
+        server.stop()
+
+
+@slow
+def test_fuzzing(tmp_path_factory):
+    """The property tests again, which `make faults` gives 5,000 fresh examples each."""
+    test_scorer.test_any_text_gives_claims_that_stand_in_it()
+    test_scorer.test_chunks_lose_nothing_and_keep_to_their_size()
+    test_readers.test_a_damaged_file_gives_documents_or_a_problem(tmp_path_factory)
+    test_readers.test_any_cell_survives_a_table(tmp_path_factory)

@@ -1,0 +1,78 @@
+import pytest
+
+from fdidx import FdidxError
+from fdidx.cluster.connection import Cluster
+from tests.corpus import documents, ids, owners_index, vector
+
+QUERY = vector(9999)
+FILTER = {"term": {"fd.source": "NEWS"}}
+
+
+@pytest.fixture(scope="module", params=["ingested", "enriched l2", "no plugin"])
+def filled(request, new_index):
+    index = new_index()
+    if request.param == "enriched l2":
+        owners_index(index, 200)
+        index.enrich(source_field="kind")
+        return index
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Cluster, "has_knn", lambda _: request.param == "ingested")
+        index.ingest(documents(200))
+    return index
+
+
+def hits(index, template, **params):
+    body = {"id": f"fdidx-{index.name}-{template}", "params": params}
+    return index.cluster.send("POST", f"/{index.name}/_search/template", body)["hits"]["hits"]
+
+
+def names(found):
+    return [hit["_id"] for hit in found]
+
+
+@pytest.mark.parametrize("options", [{}, {"size": 30, "weight": 0.8, "window": 25}, {"weight": 0}, {"filter": FILTER}])
+def test_templates_rank_as_search_does(filled, options):
+    assert names(hits(filled, "vector", vector=QUERY, **options)) == ids(filled.search(vector=QUERY, **options))
+    assert names(hits(filled, "text", q="velotrin pain", **options)) == ids(
+        filled.search("velotrin pain", mode="bm25-fd", **options)
+    )
+
+
+def test_later_pages(filled):
+    assert names(hits(filled, "vector", vector=QUERY, **{"from": 15})) == ids(filled.search(vector=QUERY, offset=15))
+
+
+def test_the_callers_own_query(filled):
+    words, nearest = (filled.request("velotrin pain", vector=QUERY, mode=mode)["query"] for mode in ("bm25", "cosine"))
+    assert names(hits(filled, "query", query=words)) == ids(filled.search("velotrin pain", mode="bm25-fd"))
+    assert names(hits(filled, "query", query=nearest, vector=QUERY)) == ids(filled.search(vector=QUERY))
+    if filled.status().profile.vector.scores_cosine:
+        assert names(hits(filled, "query", query=nearest, cosine=True)) == ids(filled.search(vector=QUERY))
+    else:
+        with pytest.raises(FdidxError, match="not cosines"):
+            hits(filled, "query", query=nearest, cosine=True)
+
+
+@pytest.mark.parametrize("noise", ['"', "\\", "\n\t", "{{size}} }}", '"}}, "size": 1, "x": {"y": "', "\x01 é 痛"])
+def test_a_query_stays_text(filled, noise):
+    assert names(hits(filled, "text", q=f"velotrin {noise}")) == ids(filled.search(f"velotrin {noise}", mode="bm25-fd"))
+
+
+def test_vectors_come_only_when_asked(filled):
+    field = filled.status().profile.vector.name
+    assert field not in hits(filled, "text", q="pain")[0]["_source"]
+    assert field in hits(filled, "text", q="pain", vectors=True)[0]["_source"]
+
+
+@pytest.mark.parametrize(
+    ("template", "params", "message"),
+    [
+        ("text", {}, "q is required"),
+        ("vector", {}, "vector is required"),
+        ("text", {"q": "pain", "weight": 1}, "weight must be"),
+        ("query", {"query": {"knn": {"v": {}}}}, "needs the parameter vector|knn"),
+    ],
+)
+def test_a_bad_parameter_is_an_error(filled, template, params, message):
+    with pytest.raises(FdidxError, match=message):
+        hits(filled, template, **params)
