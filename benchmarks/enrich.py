@@ -75,9 +75,7 @@ def main():
         for n, q in zip(names, asked, strict=True)
     )
     print(f"\nenrich: {reports[0]}. uninstall: {reports[1]}. The owner wrote {len(writes):,} times meanwhile.")
-    print(
-        f"{equal:,} of {len(sources):,} sources are what the owner last wrote; k-NN finds {found:,} by their own vectors."
-    )
+    print(f"{equal:,} of {len(sources):,} sources are as the owner last wrote them; k-NN finds {found:,}.")
     empty(index.name)
 
 

@@ -175,13 +175,11 @@ def exactness(one, three, texts):
         template = dumps({"id": f"fdidx-{three.name}-vector", "params": {"vector": vector}})
         reply = three.cluster.send("POST", f"/{three.name}/_search/template", template)["hits"]["hits"]
         templates.append(len({hit["_id"] for hit in reply} & {hit.id for hit in others[:10]}))
-    print(
-        f"\nOn {len(texts)} queries: HNSW recall@20 {np.mean(recall):.4f}; largest error against NumPy {max(errors):.1e}."
-    )
+    print(f"\nOn {len(texts)} queries, HNSW's recall@20 is {np.mean(recall):.4f}.")
+    print(f"The largest error against NumPy is {max(errors):.1e}.")
     print(f"One shard and three rank alike in {sum(same)} of the {len(same)} that have the same candidates.")
-    print(
-        f"The template on three shards shares {np.mean(templates):.1f} of the top 10 with the exact window, and all ten in {np.mean(np.array(templates) == 10):.0%}."
-    )
+    print(f"The template on three shards shares {np.mean(templates):.1f} of its top 10 with the exact window,")
+    print(f"and all ten in {np.mean(np.array(templates) == 10):.0%} of queries.")
 
 
 def main():

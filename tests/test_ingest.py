@@ -8,7 +8,7 @@ from fdidx import FdidxError, Index
 from fdidx.cluster.connection import Cluster
 from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, embedder
-from fdidx.indexer.scale import estimate_scale
+from fdidx.indexer.scale import estimate_contrast, estimate_scale
 from tests.corpus import (
     QUESTION,
     SAMPLE,
@@ -175,9 +175,13 @@ def test_another_model_is_recorded_and_gets_its_prefixes(index):
 
 def test_scale_follows_the_embedder_and_ignores_near_duplicates():
     rng = np.random.default_rng(0)
-    vectors, raws = rng.normal(size=(300, 64)), rng.random(300)
-    scale = estimate_scale(vectors, raws)
+    vectors = rng.normal(size=(300, 64))
+    scale = estimate_scale(vectors, 1)
     copies = np.repeat(vectors[:30], 10, axis=0) + rng.normal(0, 0.05, (300, 64))
-    assert estimate_scale(copies, raws) == pytest.approx(scale, rel=0.1)
-    assert estimate_scale(vectors + 2, raws) < scale / 2
-    assert estimate_scale(vectors, raws / 50) < scale / 2
+    assert estimate_scale(copies, 1) == pytest.approx(scale, rel=0.1)
+    assert estimate_scale(vectors + 2, 1) < scale / 2
+
+
+def test_fd_pulls_less_where_density_hardly_varies():
+    raws = np.linspace(0, 0.1, 100)
+    assert (estimate_contrast(raws), estimate_contrast(raws / 10)) == (1, 0.25)

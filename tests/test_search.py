@@ -59,7 +59,8 @@ def test_bm25_is_multiplied(filled):
     sources, profile = stored(filled), filled.status().profile
     plain = filled.search("somnavex pain", mode="bm25", size=20)
     expected = {
-        h.id: h.score * (1 + BM25_GAIN * rescaled(sources[h.id]["fd"], profile) / profile.scale / 6) for h in plain
+        h.id: h.score * (1 + BM25_GAIN * profile.contrast * rescaled(sources[h.id]["fd"], profile) / profile.scale / 6)
+        for h in plain
     }
     assert {h.id: h.score for h in filled.search("somnavex pain", mode="bm25-fd", size=20)} == pytest.approx(expected)
 

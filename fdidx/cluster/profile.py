@@ -52,8 +52,10 @@ class Profile(BaseModel, frozen=True):
     scorer_identity: str | None = None
     calibration: Calibration
     scale: float = DEFAULT_SCALE
+    contrast: float = 1.0
+    """How much the documents differ in density. `scale` includes it; the BM25 and hybrid blends multiply by it."""
     scale_count: int = 0
-    """How many documents the index had when `scale` and `z_ranges` were measured."""
+    """How many documents the index had when `scale`, `contrast` and `z_ranges` were measured."""
     z_ranges: dict[str, tuple[float, float]] = {}
     tuned: bool = False
     authority: dict[str, float] = DEFAULT_AUTHORITY

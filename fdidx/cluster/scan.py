@@ -32,6 +32,13 @@ def scan(cluster: Cluster, index: str, body: Json, page: int = 1000) -> Iterator
         size = page + reply["_shards"]["total"]
 
 
+def sample(cluster: Cluster, index: str, fields: list[str], size: int) -> list[Json]:
+    """Scored documents in order of their text's hash: at random, but alike on every run and any number of shards."""
+    order = {"fd.hash": {"unmapped_type": "keyword"}}
+    body = {"size": size, "query": {"exists": {"field": "fd.z"}}, "sort": [order], "_source": fields}
+    return list(cluster.search(index, body)["hits"]["hits"])
+
+
 def values(source: object, field: str) -> list[object]:
     """A field's values in a `_source`, where a dotted name may be objects, lists or a literal key."""
     if isinstance(source, list):

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fdidx.cluster import scan
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.scan import refresh, scan
 from fdidx.density.claims import Scorer, Usage
 from fdidx.errors import FdidxError
 from fdidx.evaluation.queries import File
@@ -66,7 +66,7 @@ class DensityAudit:
 
 
 def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
-    refresh(layout.cluster, layout.name)
+    scan.refresh(layout.cluster, layout.name)
     fields = ["fd.token_count", "fd.raw", "fd.z", "fd.source", "fd.bin"]
     body = {
         "query": {"exists": {"field": "fd.z"}},
@@ -79,7 +79,7 @@ def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
         labels = (found.get(name, ["unknown"])[0] for name in fields[3:])
         return [found[name][0] for name in fields[:3]] + [names.setdefault(each, len(names)) for each in labels]
 
-    rows = np.fromiter((row(hit["fields"]) for hit in scan(layout.cluster, layout.name, body, 5000)), (float, 5))
+    rows = np.fromiter((row(hit["fields"]) for hit in scan.scan(layout.cluster, layout.name, body, 5000)), (float, 5))
     if not rows.size:
         raise FdidxError(f"No document in {layout.name} is scored. Run `fdidx status` to see why.")
 
@@ -110,14 +110,8 @@ def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
 
 def _sample(layout: Layout, size: int) -> list[Hit]:
     profile = layout.profile
-    body = {
-        "size": min(size, 10_000),
-        "query": {"exists": {"field": "fd.z"}},
-        "sort": [{"fd.hash": {"unmapped_type": "keyword"}}],
-        "_source": [profile.text_field, "fd"],
-    }
     hits = []
-    for found in layout.cluster.search(layout.name, body)["hits"]["hits"]:
+    for found in scan.sample(layout.cluster, layout.name, [profile.text_field, "fd"], size):
         hits.append(Hit(found["_id"], 0.0, 0.0))
         hits[-1].describe(profile, found["_source"], claims=True)
     return hits

@@ -5,12 +5,14 @@ Values are typed loosely where a template puts a parameter in their place.
 
 from fdidx.cluster.profile import Profile, VectorField
 from fdidx.errors import FdidxError
-from fdidx.query.options import Options
+from fdidx.query.options import Mode, Options
 from fdidx.records import Json
 
 CANDIDATES = 100
 """k-NN's `k`. It is also HNSW's search width, so it decides how surely the window is the true top 20."""
-BM25_GAIN = 1.0
+# Both chosen on the tuning half of the benchmark's queries.
+BM25_GAIN = 0.6
+HYBRID_SCALE = 0.075
 
 
 def stored_id(name: str, part: str) -> str:
@@ -54,9 +56,14 @@ def nearest(profile: Profile, vector: object, k: object, filter: object = None) 
     return knn if field.scores_cosine else by_cosine(profile, knn, vector)
 
 
-def fd_script(
-    profile: Profile, options: Options, *, scale: float | None = None, base: float = 0.0, weight: object = 0.5
-) -> Json:
+def unit_of_z(profile: Profile, plain: Mode) -> float:
+    """What a unit of Z is worth beside the scores of a plain mode."""
+    return {"bm25": BM25_GAIN / 6 * profile.contrast, "hybrid": HYBRID_SCALE * profile.contrast}.get(
+        plain, profile.scale
+    )
+
+
+def fd_script(profile: Profile, options: Options, plain: Mode, *, base: float = 0.0, weight: object = 0.5) -> Json:
     """The rescorer. Left at its defaults, it returns FD*_rescaled."""
     authority = profile.authority if options.authority else {}
     params: Json = {"base": base, "weight": weight, "authority": authority}
@@ -64,7 +71,7 @@ def fd_script(
         ends = [z * authority.get(source, 1.0) for source, pair in profile.z_ranges.items() for z in pair]
         params |= {"low": min(ends, default=0.0), "high": max(ends, default=0.0)}
     else:
-        params["scale"] = next(each for each in (options.scale, scale, profile.scale) if each is not None)
+        params["scale"] = unit_of_z(profile, plain) if options.scale is None else options.scale
     return _script(profile, "rescorer", params)
 
 
@@ -78,9 +85,9 @@ def rescore(
     """
     weight = options.weight if weight is None else weight
     if multiply:
-        script = fd_script(profile, options, scale=BM25_GAIN / 6, base=1.0, weight=weight)
+        script = fd_script(profile, options, "bm25", base=1.0, weight=weight)
     else:
-        script = fd_script(profile, options, weight=weight)
+        script = fd_script(profile, options, "cosine", weight=weight)
     return {
         "window_size": options.window,
         "query": {

@@ -20,7 +20,6 @@ from fdidx.query.options import DEEPEST, PLAIN, Mode, Options
 from fdidx.records import Json, Vector, chunk_id
 
 LONGEST_QUERY = 10_000
-HYBRID_SCALE = 0.05
 
 Key = tuple[str, str]
 
@@ -83,8 +82,6 @@ class Search:
         # The rescorer's window is per shard. On several, the same script scores the global window as a
         # script field, and the blend is made here: exact, and still one request.
         self.on_server = self.blends and layout.shards == 1 and self.base != "hybrid"
-        own = {"cosine": self.profile.scale, "bm25": clauses.BM25_GAIN / 6, "hybrid": HYBRID_SCALE}[self.base]
-        self.scale = own if options.scale is None else options.scale
 
     @property
     def params(self) -> dict[str, str]:
@@ -118,7 +115,7 @@ class Search:
             yield from self._describe(page)
         for rank, candidate in enumerate(page, options.offset + 1):
             candidate.hit.rank = rank
-        scale = self.scale if self.blends and options.rescale == "calibrated" else None
+        scale = clauses.fd_script(self.profile, options, self.base)["params"].get("scale") if self.blends else None
         return SearchResult([each.hit for each in page], self.mode, options.weight, options.window, scale)
 
     def request(self) -> Generator[list[Json], list[Json], Json]:
@@ -151,7 +148,7 @@ class Search:
                 body["docvalue_fields"] += ["fd.parent", "fd.chunk"]
                 body["stored_fields"] = "_none_"
         if whole and self.blends:
-            script = clauses.fd_script(self.profile, self.options, scale=self.scale)
+            script = clauses.fd_script(self.profile, self.options, self.base)
             body["script_fields"] = {"fd_rescaled": {"script": script}}
         return body
 
