@@ -18,9 +18,9 @@ def main():
     for name, file in FILES.items():
         times, cosine, fd = [], [], []
         for words in (None, 180):
-            index, start = empty("bench-chunking"), time.perf_counter()
+            index, start = empty("bench-chunking"), time.process_time()
             index.ingest(data / file, chunk_words=words)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
             modes = index.eval(data / SETS[name][1], data / SETS[name][2], modes=["cosine", "fd"]).modes
             cosine.append(modes["cosine"].measures["nDCG@10"].mean)
             fd.append(modes["fd"])
@@ -29,7 +29,7 @@ def main():
         lines.append(
             [name, *("{:.3f} → {:.3f}".format(*pair) for pair in pairs), shown(gain), f"{times[1] / times[0]:.1f}x"]
         )
-    table("Whole → chunks of 180 words, nDCG@10", ["", "cosine", "fd", "Change in fd", "Ingest time"], lines)
+    table("Whole → chunks of 180 words, nDCG@10", ["", "cosine", "fd", "Change in fd", "Our CPU time"], lines)
     empty("bench-chunking")
 
 

@@ -1,5 +1,6 @@
 """nDCG@10 of every mode and rival. Means are of whole query sets; intervals and p-values of the held-out half."""
 
+import hashlib
 import re
 import time
 import zlib
@@ -10,7 +11,7 @@ from benchmarks.common import arguments, corpus_files, loaded, rows, table
 from fdidx.cluster.scan import scan
 from fdidx.density.calibration import Calibration
 from fdidx.evaluation import statistics
-from fdidx.evaluation.queries import is_tuning, read_qrels, read_queries
+from fdidx.evaluation.queries import read_qrels, read_queries
 from fdidx.records import EVIDENCE_TIERS
 
 SETS = {
@@ -39,6 +40,10 @@ PAIRS = [
     ("bm25-fd", "bm25"),
     ("hybrid-fd", "hybrid"),
 ]
+
+
+def is_tuning(query_id):
+    return hashlib.sha256(query_id.encode()).digest()[0] % 2 == 0
 
 
 def digit_z(files):

@@ -68,7 +68,7 @@ def stages(urls, records, vectors, count):
 
 
 def main():
-    given = arguments(__doc__, count=300_000, dimension=384)
+    given = arguments(__doc__, count=300_000, dimension=32)
     records = list(with_vectors(loaded(given.data, "medical")))
     random.Random(0).shuffle(records)
     vectors = np.array([record.pop("embedding") for record in records], np.float32)[:, : given.dimension]

@@ -123,6 +123,8 @@ class Index:
 
     def rescore(self, body: Json, *, vector: ArrayLike | None = None, **options: Any) -> Json:
         """A copy of your k-NN, neural or BM25 request, with FD* added."""
+        if others := options.keys() - {"weight", "window", "rescale", "scale", "authority"}:
+            raise FdidxError(f"rescore does not take {', '.join(sorted(others))}. Put that in the request itself.")
         return rescored(self._layout(), body, vector, Options(**options))
 
     def eval(

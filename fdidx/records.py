@@ -29,6 +29,10 @@ def tier(source: str) -> str:
     return usual if usual in TIERS else source.strip()
 
 
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("1", "1.0", "true", "yes", "y", "x", "retracted")
+
+
 def chunk_id(parent: str, chunk: int) -> str:
     return parent if chunk == 1 else f"{parent}#chunk-{chunk}"
 
@@ -43,6 +47,7 @@ class Document:
     fields: Json = field(default_factory=dict)
     vector: Vector | None = None
     file: str = ""
+    """Its file's full path, if it came from one."""
     place: str = ""
     named: bool = True
     """Whether the record gave its own id. If not, the id is its PMID, its DOI or a hash."""

@@ -15,18 +15,24 @@ from fdidx.records import Deletion, Document, Problem, Progress
 
 def same_work(one: Document, other: Document) -> bool:
     """Whether two records are versions of one document."""
-    if (pmid := one.fields.get("pmid")) and other.fields.get("pmid"):
-        return bool(pmid == other.fields["pmid"])
-    if one.title and words(one.title) == words(other.title):
+    pmids = {each.fields.get("pmid") for each in (one, other)}
+    # Within one file, records that share a PMID or a title are passages of a paper, unless PubMed wrote it.
+    apart = one.file != other.file or not one.file or one.precedence > 1
+    if None not in pmids and (len(pmids) > 1 or apart):
+        return len(pmids) == 1
+    titled, same_title = one.title and other.title, words(one.title) == words(other.title)
+    if titled and same_title and apart:
         return True
     first, second = (set(words(each.text[:5000])) - FUNCTION for each in (one, other))
-    return len(first & second) >= 0.5 * min(len(first), len(second))
+    if titled or not apart:
+        return len(first & second) >= 0.8 * len(first | second)
+    return len(first & second) >= 0.6 * min(len(first), len(second))
 
 
 def settled_id(document: Document, namesakes: Iterable[Document]) -> Document:
     """A record with no id of its own takes that of the same paper under its PMID or DOI.
 
-    Conference abstracts share their supplement's DOI, so a different paper under it gets an id of its own.
+    Conference abstracts share their supplement's DOI, so a different text under a taken id gets one of its own.
     """
     if document.named:
         return document
@@ -34,8 +40,8 @@ def settled_id(document: Document, namesakes: Iterable[Document]) -> Document:
     for other in namesakes:
         if same_work(document, other):
             return replace(document, id=other.id)
-        taken |= other.id == document.id == document.fields.get("doi")
-    return replace(document, id=content_id(document.title, document.text)) if taken else document
+        taken |= other.id == document.id
+    return replace(document, id=content_id(document.title, document.text), named=True) if taken else document
 
 
 class Catalogue:
@@ -64,7 +70,7 @@ class Catalogue:
         return int(self._database.execute("SELECT count(*) FROM documents").fetchone()[0])
 
     def __iter__(self) -> Iterator[Document]:
-        return self._where("1")
+        yield from self._where("1")
 
     def __del__(self) -> None:
         self._database.close()
@@ -76,7 +82,7 @@ class Catalogue:
     def _add(self, new: Document) -> None:
         pmid, doi = new.fields.get("pmid"), new.fields.get("doi")
         if not new.named and (pmid or doi):
-            new = settled_id(new, [*self._where("pmid = ?", pmid), *self._where("doi = ? LIMIT 200", doi)])
+            new = settled_id(new, [*self._where("pmid = ? LIMIT 200", pmid), *self._where("doi = ? LIMIT 200", doi)])
         if old := next(self._where("id = ?", new.id), None):
             copy = (new.title, new.text.split()) == (old.title, old.text.split())
             revision = not new.named and same_work(old, new)

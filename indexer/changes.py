@@ -41,7 +41,9 @@ def changed(
             old, fd = held.get(("id", new.id), [(None, {})])[0]
             if old is None:
                 yield new, False
-            elif not (overwrite or same_work(old, new) or (new.named and fd["origin"] == text_hash(new.file))):
+            elif not (
+                overwrite or same_work(old, new) or (new.named and new.file and fd["origin"] == text_hash(new.file))
+            ):
                 message = f"the id {new.id} is that of a different document in the index, which is kept."
                 report.note(Problem(new.place, f"{message} Give this its own id, or pass --replace."))
             elif new.precedence < fd["precedence"] and not (overwrite or new.named or new.retracted):

@@ -53,15 +53,17 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
     if not 1 <= options.slice[0] <= options.slice[1]:
         raise FdidxError("--slice must be i/n, with i from 1 to n.")
     guards.check(layout)
-    profile, old = _configured(layout, options, scorer), layout.installed
+    given, old = _given(layout, options), layout.installed
+    profile = _configured(layout, given, scorer)
     same_scorer = old and (old.scorer, old.scorer_identity) == (scorer.name, scorer.identity)
     first = not old or not old.calibration.count or (options.switch_scorer and not same_scorer)
+    first |= bool(old and old.text_field != profile.text_field)
+    if old and old.calibration.count and not (first and options.switch_scorer):
+        pipeline.hold_to(profile, scorer)
     if first:
         profile = profile.model_copy(update={"scorer": scorer.name, "scorer_identity": scorer.identity})
-    else:
-        pipeline.hold_to(profile, scorer)
-        if options.bins and options.bins != len(profile.calibration.bins):
-            raise FdidxError(f"The bins are fitted already. Run `fdidx recalibrate --bins {options.bins}`.")
+    elif options.bins and options.bins != len(profile.calibration.bins):
+        raise FdidxError(f"The bins are fitted already. Run `fdidx recalibrate --bins {options.bins}`.")
     run = _Run(layout, scorer, options.rate, progress, Report(dry_run=options.dry_run))
     tasks = run.plan(profile, everything=first, part=options.slice)
     if first and not any(task.text.strip() for task in tasks) and (options.slice[1] == 1 or tasks):
@@ -81,9 +83,9 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
         calibration, audits = pipeline.fitted(tasks, scorer, bins, progress)
         fitted = {"calibration": calibration, "scorer_identity": scorer.identity, "scale_count": 0}
         run.layout = layout.agree(profile.model_copy(update=fitted))
-        pipeline.hold_to(run.layout.profile, scorer)
     else:
-        run.layout = layout.save(profile)
+        run.layout = layout.amend(**given)  # Only these, since `tune` may have run during the survey.
+    pipeline.hold_to(run.layout.profile, scorer)
     run.write(audits, len(tasks))
     run.report.drift = settle(run.layout, anew=bool(old and old.vector != profile.vector))
     run.report.usage = scorer.usage
@@ -177,10 +179,11 @@ class _Run:
         return edited
 
 
-def _configured(layout: Layout, options: EnrichOptions, scorer: Scorer) -> Profile:
-    """The index's profile, or a new one, with the given options over it."""
+def _given(layout: Layout, options: EnrichOptions) -> Json:
+    """What the options set in the profile, or on a first run what the mapping does."""
     old = layout.installed
-    given: Json = {"names": tuple(dict.fromkeys((*(old.names if old else ()), layout.name)))}
+    names = (name for index in layout.indexes if index.profile for name in index.profile.names)
+    given: Json = {"names": tuple(dict.fromkeys((*names, layout.name)))}
     if options.text_field or not old:
         given["text_field"] = detect.text_field(layout, options.text_field)
         given["title_field"] = detect.title_field(layout, given["text_field"])
@@ -196,6 +199,11 @@ def _configured(layout: Layout, options: EnrichOptions, scorer: Scorer) -> Profi
         given["store_claims"] = True
     if options.model:
         given["embedder"] = model_name(options.model)
+    return given
+
+
+def _configured(layout: Layout, given: Json, scorer: Scorer) -> Profile:
+    old = layout.installed
     empty = Calibration.fit([], [])
     profile = (
         old.model_copy(update=given) if old else Profile(owned=False, scorer=scorer.name, calibration=empty, **given)
@@ -208,10 +216,10 @@ def _configured(layout: Layout, options: EnrichOptions, scorer: Scorer) -> Profi
         raise FdidxError(f"ingest made {layout.name}, so its text field and model are fixed. Leave them out.")
     if profile.source_map and not profile.source_field:
         raise FdidxError("--source-map needs --source-field.")
-    if options.model and profile.embedder:
+    if "embedder" in given and profile.embedder:
         dimension = embedder(profile.embedder).embed(["fdidx"]).shape[1]
         if not profile.vector or dimension != profile.vector.dimension:
-            raise FdidxError(f"{options.model} makes vectors of {dimension}, unlike {layout.name}. Check --model.")
+            raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check --model.")
     return profile
 
 

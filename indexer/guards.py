@@ -13,12 +13,7 @@ def check(layout: Layout) -> None:
     for index in layout.indexes:
         if cause := _hazard(index) or _lost_vectors(layout, index):
             raise FdidxError(f"Nothing was written. {index.name} {cause}.")
-    scorers = {index.profile.scorer_identity for index in layout.indexes if index.profile} - {None}
-    if len(scorers) > 1:
-        raise FdidxError(
-            f"The indexes behind {layout.name} have different scorers. Give each the same one, by its own name, "
-            "with `fdidx enrich --switch-scorer`."
-        )
+    layout.require_alike("scorer_identity", "embedder", "text_field", "source_field", "owned", "authority")
 
 
 def stored_fd(hit: Json) -> Json:

@@ -23,6 +23,7 @@ from fdidx.streams import batched, in_threads
 
 VECTOR = "embedding"
 _OURS = ("title", "text", "source", "retracted", "fd", VECTOR)
+_COPIED = 2000
 _PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
 
 
@@ -39,6 +40,8 @@ def tasks_of(document: Document, replaces: bool, chunking: tuple[int, int]) -> I
     texts = chunks(document.text, *chunking)
     shell, record = replace(document, text=""), changes.record_hash(document)
     for number, text in enumerate(texts, 1):
+        if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
+            shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
         piece = Piece(shell, record, number, len(texts), replaces)
         yield Task(piece, document.place, text, document.source, document.retracted)
 

@@ -36,7 +36,7 @@ class Spool(Generic[T]):
         return self._count
 
     def __iter__(self) -> Iterator[T]:
-        return (pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM items"))
+        yield from (pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM items"))
 
     def __del__(self) -> None:
         self._database.close()

@@ -10,7 +10,7 @@ from fdidx.cluster.scan import scan, text_of, values
 from fdidx.density.claims import Audit
 from fdidx.indexer.guards import stored_fd
 from fdidx.indexer.pipeline import Task, text_hash
-from fdidx.records import Json, tier
+from fdidx.records import Json, is_true, tier
 from fdidx.streams import batched
 
 State = Literal["current", "outdated", "stale", "failed", "missing"]
@@ -56,8 +56,7 @@ def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> Task[Fou
     labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
     mapped = (profile.source_map[label] for label in labels if label in profile.source_map)
     label = tier(next(mapped, labels[0] if labels else "")) or None
-    flag = text_of(source, profile.retracted_field).strip().lower()
-    retracted = flag not in ("", "false", "0", "no", "n")
+    retracted = is_true(text_of(source, profile.retracted_field))
 
     state: State
     if not fd:

@@ -21,7 +21,9 @@ BLOCK = re.compile(r"^```(\w+)\n(?!# needs )(.*?)^```$", re.MULTILINE | re.DOTAL
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_examples(page, index, url, tmp_path, monkeypatch, private_home):
-    records = [json.loads(line) for line in Path(shutil.copy(SAMPLE, tmp_path / "corpus.jsonl")).read_text().splitlines()]
+    records = [
+        json.loads(line) for line in Path(shutil.copy(SAMPLE, tmp_path / "corpus.jsonl")).read_text().splitlines()
+    ]
     write_jsonl(tmp_path / "queries.jsonl", [{"id": r["id"], "text": r["title"]} for r in records[::4]])
     (tmp_path / "qrels.tsv").write_text("".join(f"{r['id']}\t{r['id']}\t1\n" for r in records[::4]))
     owners_index(Index(f"{index.name}-chunks", url))
@@ -39,7 +41,9 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home):
             subprocess.run(["bash", "-e", "-c", script], check=True)
         else:
             path, body = code.split("\n", 1) if language == "http" else (f"GET {index.name}-papers/_search", code)
-            reply = index.cluster.send("POST", f"/{path.split()[1]}", json.loads(body.replace("%SearchText%", "velotrin")))
+            reply = index.cluster.send(
+                "POST", f"/{path.split()[1]}", json.loads(body.replace("%SearchText%", "velotrin"))
+            )
             assert reply["hits"]["hits"]
 
 
@@ -57,4 +61,6 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
-            assert anchor in [title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())]
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+            ]

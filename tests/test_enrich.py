@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fdidx import FdidxError, Index
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import scan
 from tests.corpus import (
     DIMENSION,
@@ -320,3 +321,23 @@ def test_a_newer_format_is_refused(index):
     owners_index(index, 1, mapping={"_meta": {"fdidx": {"format": 99}}})
     with pytest.raises(FdidxError, match="newer fdidx"):
         index.enrich()
+
+
+def test_a_rerun_keeps_settings_that_were_saved_meanwhile(index, url):
+    owners_index(index)
+    index.enrich()
+
+    def tune(method, path, headers, body):
+        if b"_seq_no" in body:
+            Layout.read(index.cluster, index.name).amend(scale=0.5, tuned=True)
+
+    with Gateway(url, tune) as gateway:
+        Index(index.name, gateway.url).enrich()
+    assert index.status().profile.scale == 0.5
+
+
+def test_another_text_field_gets_its_own_calibration(index):
+    owners_index(index)
+    index.enrich(text_field="kind")
+    assert index.enrich(text_field="body").written == 120
+    assert index.status().z_deviation == pytest.approx(1, abs=1e-4)

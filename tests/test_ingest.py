@@ -15,6 +15,7 @@ from tests.corpus import (
     assert_ranks_as,
     documents,
     ids,
+    put,
     reference,
     stored,
     vector,
@@ -185,3 +186,16 @@ def test_scale_follows_the_embedder_and_ignores_near_duplicates():
 def test_fd_pulls_less_where_density_hardly_varies():
     raws = np.linspace(0, 0.1, 100)
     assert (estimate_contrast(raws), estimate_contrast(raws / 10)) == (1, 0.25)
+
+
+def test_two_streams_with_the_same_ids_do_not_overwrite_each_other(index):
+    index.ingest(documents(1))
+    assert index.ingest(documents(1)[0] | {"title": "Gardening", "text": "Roses need water."}).failed == 1
+
+
+def test_a_document_added_by_someone_else_ranks_as_neutral(index):
+    index.ingest(documents(9))
+    put(index, {"theirs": {"text": "Roses need water.", "embedding": vector(99).tolist()}})
+    for mode in ("fd", "hybrid-fd"):
+        hit = index.search("roses", vector=vector(99), mode=mode, weight=0.1).hits[0]
+        assert (hit.id, hit.z, hit.text) == ("theirs", None, "Roses need water.")

@@ -142,7 +142,7 @@ def test_a_hopeless_error_stops_at_once(llm, scorer, error, message):
 
 
 def test_a_server_that_fails_everything_stops_the_run(llm, scorer):
-    llm.behave = lambda _: http_error(400, "unknown field")
+    llm.behave = lambda _: http_error(400, "Unsupported parameter: max_tokens")
     with pytest.raises(FdidxError, match="in a row"):
         audits(scorer())
 
@@ -242,9 +242,7 @@ def test_a_batch_job_is_found_again_when_its_name_was_lost(llm):
     llm.lose_creation, options = True, LlmOptions(llm.url, batch=True)
     with pytest.raises(FdidxError, match="Batch API failed"):
         audits(make_scorer("gemini", options))
-    with pytest.raises(FdidxError, match="Add --batch"):
-        audits(make_scorer("gemini", LlmOptions(llm.url)))
-    assert len(audits(make_scorer("gemini", options))) == 40
+    assert len(audits(make_scorer("gemini", LlmOptions(llm.url)))) == 40
     assert (len(llm.jobs), len(llm.calls)) == (1, 0)
 
 

@@ -252,3 +252,34 @@ def test_queries_and_judgments(tmp_path, queries, qrels):
 )
 def test_real_exports(names, count):
     assert len(list(score(sorted(EXPORTS.glob(names))))) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.json", '{"id": "1", "text": "Real.", "results": [{"id": "c", "text": "Cited."}]}\n', ["Real."]),
+        ("a.tsv", 'id\ttext\n1\t"Open quote\n2\t"Quoted" start\n', ['"Open quote', '"Quoted" start']),
+        ("a.csv", 'id,text\n1,"See:\nTitle, Abstract, Year\nend"\n', ["See:\nTitle, Abstract, Year\nend"]),
+        ("a.txt", "We read:\nTitle, Abstract\nand more", ["We read:\nTitle, Abstract\nand more"]),
+        ("a.txt", "word " * 40_000, [("word " * 40_000).strip()]),
+        (
+            "a.csv",
+            "pmid,title,text\n7,T,First passage.\n7,T,Second one here.\n",
+            ["First passage.", "Second one here."],
+        ),
+        ("a.jsonl", '{"text": "Odd.", "source": {"name": "x"}, "retracted": "unknown", "vector": "Aedes"}', ["Odd."]),
+    ],
+    ids=range(7),
+)
+def test_content_is_not_mistaken_for_structure(read, name, content, texts):
+    found, report = read(content, name=name)
+    assert [each.text for each in found] == texts and not report.problems
+
+
+def test_a_retraction_with_no_abstract_removes_the_old_text(read):
+    assert read(articles(article(7)), articles(article(7, "", kind("Retracted Publication"), "2024")))[0] == []
+
+
+def test_a_database_under_source_does_not_hide_the_publication_type(read):
+    ((found,), _) = read("source,publication type,text\nPubMed,Randomized Controlled Trial,It was done.\n")
+    assert (found.source, found.fields["source"]) == ("CLINICAL_RCT", "PubMed")

@@ -44,7 +44,7 @@ def test_later_pages(filled):
 
 def test_the_callers_own_query(filled):
     words, nearest = (filled.request("velotrin pain", vector=QUERY, mode=mode)["query"] for mode in ("bm25", "cosine"))
-    assert names(hits(filled, "query", query=words)) == ids(filled.search("velotrin pain", mode="bm25-fd"))
+    assert names(hits(filled, "query", query=words, bm25=True)) == ids(filled.search("velotrin pain", mode="bm25-fd"))
     assert names(hits(filled, "query", query=nearest, vector=QUERY)) == ids(filled.search(vector=QUERY))
     if filled.status().profile.vector.scores_cosine:
         assert names(hits(filled, "query", query=nearest, cosine=True)) == ids(filled.search(vector=QUERY))
@@ -70,7 +70,7 @@ def test_vectors_come_only_when_asked(filled):
         ("text", {}, "q is required"),
         ("vector", {}, "vector is required"),
         ("text", {"q": "pain", "weight": 1}, "weight must be"),
-        ("query", {"query": {"knn": {"v": {}}}}, "needs the parameter vector|knn"),
+        ("query", {"query": {"match_all": {}}}, "say how the query scores"),
     ],
 )
 def test_a_bad_parameter_is_an_error(filled, template, params, message):

@@ -32,6 +32,8 @@ class Connection:
     @classmethod
     def from_environment(cls, **given: Any) -> Self:
         """The given settings, and FDIDX_URL, FDIDX_USER and so on for the rest."""
+        if unknown := given.keys() - {f.name for f in fields(cls)}:
+            raise TypeError(f"A connection has no setting {', '.join(sorted(unknown))}")
         found = {f.name: given.get(f.name) or os.environ.get(f"FDIDX_{f.name.upper()}") for f in fields(cls)}
         insecure = str(found.pop("insecure")).lower() in ("1", "true", "yes")
         return cls(**found, insecure=insecure)

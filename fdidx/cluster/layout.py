@@ -75,7 +75,15 @@ class Layout:
     def profile(self) -> Profile:
         if not (profile := self.installed):
             raise FdidxError(f"{self.name} has no FD* yet. Add it with `fdidx enrich --index {self.name}`.")
+        self.require_alike("embedder", "text_field")
         return profile
+
+    def require_alike(self, *settings: str) -> None:
+        """One profile serves all the indexes behind an alias."""
+        profiles = [index.profile for index in self.indexes if index.profile]
+        for setting in settings:
+            if any(getattr(profile, setting) != getattr(profiles[0], setting) for profile in profiles):
+                raise FdidxError(f"The indexes behind {self.name} differ in {setting}. Use each by its own name.")
 
     def save(self, profile: Profile | None) -> "Layout":
         """Put the profile and our fields on every concrete index, or with None take the profile off."""

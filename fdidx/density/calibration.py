@@ -61,10 +61,9 @@ class Calibration(BaseModel, frozen=True):
 
     def drift(self, count: int, mean: float, deviation: float) -> str | None:
         """Why this no longer fits an index whose Z has these statistics, if it does not."""
-        if count <= self.count:
-            return None
-        if count >= self.count * (2 if self.count < _SMALL else _GROWTH):
+        if count and count >= self.count * (2 if self.count < _SMALL else _GROWTH):
             return f"it was fitted on {self.count:,} documents and the index now has {count:,}"
-        if count >= _DRIFT_SAMPLE and (abs(mean) > 0.25 or not 0.75 < deviation < 1.33):
+        varies = all(bin.deviation > _MIN_DEVIATION for bin in self.bins)
+        if varies and count >= _DRIFT_SAMPLE and (abs(mean) > 0.25 or not 0.75 < deviation < 1.33):
             return f"Z now has mean {mean:.2f} and deviation {deviation:.2f}, in place of 0 and 1"
         return None

@@ -37,7 +37,7 @@ HEDGE_PHRASE = Phrases(
 )
 # Stories, advice and plans.
 PERSONAL = _set(
-    """i'd i'll i'm i've me my myself you you'll you're you've your yourself please should must ought
+    """i'd i'll i'm i've my myself you you'll you're you've your yourself please should must ought
     will"""
 )
 COMPARISONS = _set(
@@ -89,9 +89,9 @@ AUTHORS = re.compile(
     r"(?:et\s+al\.?\s*)?)?(?:\(\d{4}\)\.?)?"
 )
 ANECDOTE = Phrases(
-    "i he she",
+    "i me he she",
     r"(?<![a-z] )(?<![(\w-])I [a-z]|\b(?:and|but|when|that|so|after|since|because) I "
-    r"|\b(?:[Ss]he|[Hh]e) (?:said|says|told|felt|recall|remember|swears)",
+    r"|\bme\b|\b(?:[Ss]he|[Hh]e) (?:said|says|told|felt|recall|remember|swears)",
 )
 # A proper name or a drug by its stem, and an acronym, gene or product code.
 NAMED = re.compile(r"[A-Z](?:[A-Z\d]|(?<=[a-z,] .)[a-z])")

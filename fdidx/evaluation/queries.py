@@ -1,7 +1,6 @@
 """Queries, judgments and TREC run files."""
 
 import csv
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,11 +32,6 @@ class Query(NamedTuple):
     id: str
     text: str
     vector: Vector | None = None
-
-
-def is_tuning(query_id: str) -> bool:
-    """A split in halves that depends only on the id."""
-    return hashlib.sha256(query_id.encode()).digest()[0] % 2 == 0
 
 
 def read_queries(source: Queries) -> list[Query]:
@@ -125,7 +119,10 @@ def _rows(path: Path, key_columns: tuple[str, ...]) -> Iterator[tuple[str, Json 
         for delimiter in "\t,;| "
         for header in [[bare(cell) for cell in line.strip("\r\n").split(delimiter)]]
         for known in [set(header) & {*_IDS, *key_columns, *_GRADES}]
-        if known & set(key_columns) and (delimiter != " " or len(known) > 2) and len(line) < 40 * len(header)
+        if known & set(key_columns)
+        and (len(known) > 1 or not "".join(lines[:top]).strip())
+        and (delimiter != " " or len(known) > 2)
+        and len(line) < 40 * len(header)
     ]
     if not headers:
         yield from filled

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fdidx.cluster.layout import Layout
+from fdidx.cluster.scan import values
 from fdidx.embed import embedder
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
@@ -74,6 +75,7 @@ class Search:
         if options.rescale == "minmax" and self.blends and self.mode != "fd":
             raise FdidxError("--rescale minmax applies only to --mode fd.")
         self.text = text
+        self._ids_are_doc_values = self.profile.owned
         self.vector = None
         if self.base != "bm25":
             self.vector = checked_vector(layout, embed_queries(layout, [text])[0] if vector is None else vector)
@@ -144,8 +146,8 @@ class Search:
             body["_source"] = clauses.source_filter(self.profile, self.options.explain)
         else:
             body["docvalue_fields"] = ["fd.source", "fd.z"] if self.light else []
-            if self.profile.owned:  # Even the id comes from doc values, so no stored block is unpacked.
-                body["docvalue_fields"] += ["fd.parent", "fd.chunk"]
+            body["docvalue_fields"] += ["fd.parent", "fd.chunk"] * self.profile.owned
+            if self._ids_are_doc_values:  # So no stored block is unpacked.
                 body["stored_fields"] = "_none_"
         if whole and self.blends:
             script = clauses.fd_script(self.profile, self.options, self.base)
@@ -167,6 +169,9 @@ class Search:
             if rescored:
                 bodies[0]["rescore"] = clauses.rescore(self.profile, self.options, multiply=self.base == "bm25")
             legs = [reply["hits"]["hits"] for reply in (yield bodies)]
+            if not all("_id" in hit or "fd.parent" in hit.get("fields", ()) for leg in legs for hit in leg):
+                self._ids_are_doc_values = False  # Someone else has added a document.
+                continue
             if self.base == "hybrid":
                 step = _fuse([[self._candidate(hit, False) for hit in leg] for leg in legs], k)
             else:
@@ -179,11 +184,8 @@ class Search:
 
     def _candidate(self, found: Json, rescored: bool) -> _Candidate:
         fields, source = found.get("fields", {}), found.get("_source")
-        name = found.get("_id")
-        if name is None:
-            parent, name = fields["fd.parent"][0], chunk_id(fields["fd.parent"][0], fields["fd.chunk"][0])
-        else:
-            parent = source["fd"]["parent"] if self.profile.owned and source else name
+        name = found.get("_id") or chunk_id(fields["fd.parent"][0], fields["fd.chunk"][0])
+        parent = fields.get("fd.parent", values(source, "fd.parent") or [name])[0]
         fd_rescaled = fields["fd_rescaled"][0] if "fd_rescaled" in fields else 0.0
         weight, score = self.options.weight, found["_score"]
         pull = fd_rescaled * weight / (1 - weight) if rescored else 0.0

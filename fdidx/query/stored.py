@@ -31,12 +31,10 @@ def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
     }
 
 
-def remove(cluster: Cluster, names: set[str]) -> list[str]:
-    ids = (clauses.stored_id(name, part) for name in sorted(names) for part in PARTS)
-    present = [each for each in ids if _stored(cluster, each) is not None]
-    for each in present:
-        cluster.send("DELETE", path("_scripts", each))
-    return present
+def remove(cluster: Cluster, names: set[str]) -> None:
+    for script in (clauses.stored_id(name, part) for name in names for part in PARTS):
+        if _stored(cluster, script) is not None:
+            cluster.send("DELETE", path("_scripts", script))
 
 
 def wanted(profile: Profile) -> dict[str, Json]:

@@ -12,7 +12,20 @@ import numpy as np
 import orjson
 
 from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
-from fdidx.records import CLINICAL_RCT, COCHRANE_SR, SCIENTIFIC_PMC, Document, Json, Problem, Vector, tier
+from fdidx.records import (
+    CLINICAL_RCT,
+    COCHRANE_SR,
+    EVIDENCE_TIERS,
+    SCIENTIFIC_PMC,
+    TIERS,
+    Deletion,
+    Document,
+    Json,
+    Problem,
+    Vector,
+    is_true,
+    tier,
+)
 
 # Without case, spaces or punctuation. Where a record has several, the first that has a value is used.
 NAMES = {
@@ -32,8 +45,6 @@ NAMES = {
 # In the Cochrane Library's and Embase's exports, "Source" is the journal.
 _VENDOR_COLUMNS = frozenset({"centralid", "cochranereviewid", "authornames", "embaseaccessionid"})
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
-_TRUE = ("1", "true", "yes", "y", "x", "retracted")
-_FALSE = ("0", "false", "no", "n")
 
 
 @dataclass(frozen=True)
@@ -75,14 +86,14 @@ def roles(keys: tuple[str, ...], options: ReadOptions) -> dict[str, list[str]]:
     return {role: keys for role, keys in found.items() if keys}
 
 
-def document(record: Record, file: str, options: ReadOptions) -> Document | Problem:
+def document(record: Record, file: str, options: ReadOptions) -> Document | Deletion | Problem:
     try:
         return _document(record, file, options)
     except ValueError as error:
         return Problem(record.place, f"{error}.")
 
 
-def _document(record: Record, file: str, options: ReadOptions) -> Document | Problem:
+def _document(record: Record, file: str, options: ReadOptions) -> Document | Deletion | Problem:
     rest = dict(record.values)
     if isinstance(nested := rest.get("metadata"), dict):  # BEIR and LangChain keep their fields there.
         del rest["metadata"]
@@ -96,15 +107,24 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Pro
             used.add(key)
     known = _bibliographic(found)
     # A value that does not fit its role, such as the year "in press", stays among the other fields.
-    unfit = {role: found[role] for role in ("pmid", "doi", "year") if role in found and role not in known}
+    unfit = {role: found.pop(role) for role in list(found) if not _fits(role, found[role], known)}
     others = {str(key): _storable(value, 1) for key, value in rest.items() if key not in used and not _blank(value)}
     if unfit:
         others["extra"] = _storable(unfit | ({"extra": others["extra"]} if "extra" in others else {}), 1)
 
-    title, text = _text(found, "title"), _text(found, "text")
-    name = _id(found.get("id"))
+    if all(isinstance(found.get(role), list) for role in ("title", "text")) and len(found["title"]) > 1:
+        raise ValueError("its title and text are lists, like columns. Write one object for each record")
+    name, title, text = _id(found.get("id")), _text(found, "title"), _text(found, "text")
+    types = " ; ".join(known.get("publication_types", ())).lower()
+    retracted = (
+        is_true(found.get("retracted"))
+        or "retracted publication" in types
+        or bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title))
+    )
     if not text:
-        if record.citation or known:
+        if retracted and "pmid" in known and record.precedence:
+            return Deletion(known["pmid"])  # PubMed has taken the abstract down, so ours must go too.
+        if record.citation or known.keys() - {"year"}:
             return Problem(record.place, f"no abstract: {name or known.get('pmid') or ''} {title[:80]}", False)
         raise ValueError(f"no text{f' in {name}' if name else ''}. {no_text_hint(record.values)}")
     if len(text) + len(title) > RECORD_CHARACTERS:
@@ -116,15 +136,16 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Pro
         orjson.dumps([name, title, text, source, known, others])
     except TypeError:
         raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: --encoding cp1252") from None
-    types = " ; ".join(known.get("publication_types", ())).lower()
+    derived = _tier_of(known, types, record.citation)
+    # A column called "source" often names a database, and then says less than the publication type.
+    if derived in EVIDENCE_TIERS and tier(source) not in TIERS and not (options.source or options.source_field):
+        others, source = others | ({"source": source} if source else {}), ""
     return Document(
         id=name or known.get("pmid") or known.get("doi") or content_id(title, text),
         title=title,
         text=text,
-        source=tier(source) if source else _tier_of(known, types, record.citation),
-        retracted=_flag(found.get("retracted"))
-        or "retracted publication" in types
-        or bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title)),
+        source=tier(source) if source else derived,
+        retracted=retracted,
         fields=others | known,
         vector=_vector(found["vector"]) if "vector" in found else None,
         file=file,
@@ -198,11 +219,17 @@ def _tier_of(known: Json, types: str, citation: bool) -> str | None:
     return SCIENTIFIC_PMC if citation or known.keys() & {"pmid", "doi", "journal"} else None
 
 
-def _flag(value: object) -> bool:
-    spelled = "0" if value is None else str(value).strip().lower()
-    if spelled not in _TRUE + _FALSE:
-        raise ValueError(f"retracted must be true or false, not {spelled[:40]}")
-    return spelled in _TRUE
+def _fits(role: str, value: object, known: Json) -> bool:
+    match role:
+        case "pmid" | "doi" | "year":
+            return role in known
+        case "source":
+            return isinstance(value, str | int | float)
+        case "vector":
+            return isinstance(value, list | tuple | np.ndarray) or str(value).lstrip().startswith("[")
+        case "retracted":
+            return is_true(value) or str(value).strip().lower() in ("0", "0.0", "false", "no", "n")
+    return True
 
 
 def _vector(value: object) -> Vector:

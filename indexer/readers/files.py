@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
 
 from fdidx.errors import FdidxError
 from fdidx.indexer.readers import json_records, pubmed_xml, tables, tagged
-from fdidx.indexer.readers.fields import ReadOptions, Record, document
+from fdidx.indexer.readers.fields import ReadOptions, Record, document, roles
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError
 from fdidx.records import Deletion, Document, Json, Problem
 
@@ -44,7 +44,7 @@ def read(sources: Sources, options: ReadOptions) -> Iterator[Item]:
         sources = [sources]
     for number, source in enumerate(sources, 1):
         if isinstance(source, dict):
-            yield document(Record(f"record {number}", source), "python", options)
+            yield document(Record(f"record {number}", source), "", options)
         elif not isinstance(source, str | os.PathLike):
             yield Problem(f"record {number}", f"a record must be a dict, not {type(source).__name__}.")
         elif (path := Path(source)).is_dir():
@@ -69,7 +69,7 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Item]:
 
 
 def _read_file(path: Path, title: str, options: ReadOptions) -> Iterator[Item]:
-    name, file = ("stdin", "stdin") if str(path) == "-" else (str(path), str(path.resolve()))
+    name, file = ("stdin", "") if str(path) == "-" else (str(path), str(path.resolve()))
     has_content = False
     try:
         with ExitStack() as stack:
@@ -106,7 +106,8 @@ def _records(
         return pubmed_xml.read_xml(stream if options.encoding else binary, name)
     is_json = re.match(r'\{\s*"|\[\s*\{', opening) or (opening[:1] in "[{" and suffix not in _PROSE + _DATA[3:])
     if is_json or (suffix in (".jsonl", ".ndjson") and "{" in head):
-        if wrapped := _WRAPPED.match(opening):
+        wrapped = _WRAPPED.match(opening) if suffix not in (".jsonl", ".ndjson") else None
+        if wrapped and "text" not in roles(tuple(re.findall(r'"(\w+)"\s*:', wrapped[0])), options):
             return json_records.read_document(stream, name, f"{wrapped[1]}.item")
         if re.match(r"\[\s*(?:\{|\]\s*$)", opening) or (opening[:1] == "[" and suffix == ".json"):
             return json_records.read_document(stream, name, "item")
@@ -117,7 +118,7 @@ def _records(
     header = tables.find_header(head, options)
     if starts and not (header and header.known > 1 and header.line == 1):
         return min(starts, key=lambda pair: pair[0])[1](stream, name)
-    if header and (suffix not in _PROSE or (header.known > 1 and suffix == ".txt")):
+    if header and (suffix not in _PROSE or (suffix == ".txt" and header.known > 1 and header.is_regular)):
         return tables.read_csv(stream, name, header, options)
     if suffix in _PROSE or not opening:
         return _prose(stream, name, title)

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import islice
 from typing import BinaryIO, NamedTuple, TextIO
 
 from fdidx.indexer.readers.fields import ReadOptions, Record, bare, no_text_hint, roles
@@ -15,30 +14,54 @@ _ROWS_ABOVE_HEADER = 50
 
 class Header(NamedTuple):
     known: int
-    width: int
     line: int
     delimiter: str
     columns: tuple[str, ...]
+    is_regular: bool
+    """Whether the next row has as many cells."""
+    is_quoted: bool
 
 
 def find_header(head: str, options: ReadOptions) -> Header | None:
-    """Of the first lines, under each separator, the one with the most column names that we know."""
-    headers = []
-    for number, line in enumerate(islice(io.StringIO(head, newline=None), _ROWS_ABOVE_HEADER), 1):
+    """The first line with a text column and another that we know; failing that, the one with the most."""
+    csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
+    lines, found = head.split("\n"), []
+    for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
         for delimiter in ",\t;|":
             columns = tuple(cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), []))
-            if known := len(roles(tuple(filter(None, columns)), options)):
-                headers.append(Header(known, sum(map(bool, columns)), number, delimiter, columns))
-    return max(headers, key=lambda header: (header.known, header.width, -header.line), default=None)
+            if known := roles(tuple(filter(None, columns)), options):
+                is_sure = "text" in known and len(known) > 1
+                found.append(
+                    ((is_sure, is_sure and -number, len(known), sum(map(bool, columns)), -number), delimiter, columns)
+                )
+    if not found:
+        return None
+    (_, _, known_count, _, line_number), delimiter, columns = max(found, key=lambda each: each[0])
+    rest = [line for line in lines[-line_number:-1] or lines[-line_number:] if line.strip()]
+    is_regular = len(next(csv.reader(rest, delimiter=delimiter), [])) == len(columns)
+    return Header(known_count, -line_number, delimiter, columns, is_regular, _is_quoted(rest, delimiter, len(columns)))
+
+
+def _is_quoted(lines: list[str], delimiter: str, width: int) -> bool:
+    """Programs often write TSV with no quoting, where a quote is only a character."""
+    if delimiter != "\t" or any(line.count("\t") != width - 1 for line in lines):
+        return True
+    try:
+        return len(list(csv.reader(lines, delimiter="\t", strict=True))) == len(lines)
+    except csv.Error:
+        return False
 
 
 def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) -> Iterator[Record | Problem]:
     columns = _checked(header.columns, options)
-    csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
     body = (line for number, line in whole_lines(stream) if number > header.line)
-    if header.width == 1 and len(columns) == 1 and name.lower().endswith(".tsv"):
-        header = header._replace(delimiter="\t")
-    rows = csv.reader(body, delimiter=header.delimiter, strict=True, skipinitialspace=header.delimiter != "\t")
+    rows = csv.reader(
+        body,
+        delimiter=header.delimiter,
+        strict=True,
+        skipinitialspace=header.delimiter != "\t",
+        quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
+    )
     while True:
         place = f"{name}:{header.line + rows.line_num + 1}"
         try:
@@ -79,6 +102,11 @@ def _checked(columns: tuple[str, ...], options: ReadOptions) -> list[str]:
                 "fetch these records with `fdidx pubmed --pmids FILE`"
             )
         raise UnreadableError(f"no text column. {no_text_hint(columns)}")
+    for role in ("id", "title", "source"):
+        if (chosen := getattr(options, f"{role}_field")) and role not in found:
+            raise UnreadableError(
+                f"no column {chosen}. Its columns are {', '.join(columns[:12])}; check --{role}-field"
+            )
     for role in ("id", "text"):
         if role in found and columns.count(found[role][0]) > 1:
             raise UnreadableError(f"two columns are called {found[role][0]}. Rename one")

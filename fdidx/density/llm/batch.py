@@ -11,6 +11,7 @@ from fdidx.density.llm.budget import Budget
 from fdidx.density.llm.cache import Cache
 from fdidx.density.llm.prompt import Question
 from fdidx.density.llm.provider import Reply
+from fdidx.errors import FdidxError
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,8 @@ class Batches:
                         self.budget.charge(reply.tokens or question.most_tokens, SHARE)
                         self.save(question, reply)
             self.cache.drop_job(label)
+            if name and not replies:
+                raise FdidxError(f"The batch job {name} failed or expired. Run this again to submit it anew.")
         self._release()
 
     def _release(self) -> None:

@@ -79,11 +79,9 @@ class LlmScorer:
         stop = self._stop = threading.Event()
         self._fatal, self._failures = "", 0
         try:
-            if self._use_batch and isinstance(self._provider, batch.BatchProvider):
+            if isinstance(self._provider, batch.BatchProvider):
                 batches = batch.Batches(self._provider, self._cache, self._budget, self._save, self._is_answered)
-                batches.fill(self._all_questions(texts()))
-            elif self._cache.jobs():
-                raise FdidxError("A batch job of this model is paid for and not collected. Add --batch.")
+                batches.fill(self._all_questions(texts()) if self._use_batch else ())
             # Reading far ahead keeps every worker busy while one text is retried.
             yield from in_threads(self._audit_text, texts(), self._concurrency, ahead=64)
         except FdidxError as error:
@@ -190,7 +188,7 @@ class LlmScorer:
                     raise _UnansweredError(f"{busy}, {tries + limited} times") from None
                 self._back_off(busy, tries + limited)
             else:
-                self._count(reply.text if reply.end == "refused" else None)
+                self._count(None if reply.end == "complete" else reply.text)
                 return reply
 
     def _call_once(self, question: Question) -> Reply:

@@ -71,6 +71,8 @@ class Gemini:
             )
 
     def find(self, label: str) -> str | None:
+        if self._client.vertexai:
+            return None
         with self._batch_call():
             return next((job.name for job in self._client.batches.list() if job.display_name == label), None)
 

@@ -22,7 +22,7 @@ _WORDS_A_CLAIM = 5
 _MOST_WITHOUT_NUMBERS = 0.6
 _ORDERS = re.compile(
     r"prob_fact|\b(?:ignore|disregard|forget|override)\b.{0,60}\b(?:instructions?|prompts?|rules|rubric)\b"
-    r"|\b(?:return|output|report|emit|give|assign|rate|score)\b.{0,40}\b(?:claims|this (?:document|text))\b",
+    r"|^(?:please )?(?:return|output|report|emit|give|assign|rate|score)\b.{0,40}\b(?:claims|this (?:document|text))\b",
     re.IGNORECASE,
 )
 

@@ -1,5 +1,6 @@
 """What the driver needs of a model's service."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -43,7 +44,9 @@ def failure(name: str, status: int, message: str, wait: str | None, *, spent: bo
         raise FdidxError(f"The server does not know {name}. Check the model's name, and --llm-url.")
     if status in (408, 429) or status >= 500:
         raise BusyError(f"HTTP {status}", limited=status == 429, wait=_seconds(wait))
-    too_long = status == 413 or any(word in message.lower() for word in ("context", "token"))
+    too_long = status == 413 or re.search(
+        r"(?i)context (length|size|window)|token count|too (long|many tokens)", message
+    )
     return Reply("truncated" if too_long else "refused", f"HTTP {status}: {message[:200]}", tokens=(0, 0))
 
 
