@@ -80,7 +80,7 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
     audits: Iterable[Audited[Found]] = pipeline.audited(tasks, scorer)
     if first:
         bins = options.bins or (len(old.calibration.bins) if old else 3)
-        calibration, audits = pipeline.fitted(tasks, scorer, bins, progress)
+        calibration, audits = pipeline.fitted(tasks, scorer, bins, progress, profile.store_claims)
         fitted = {"calibration": calibration, "scorer_identity": scorer.identity, "scale_count": 0}
         run.layout = layout.agree(profile.model_copy(update=fitted))
     else:

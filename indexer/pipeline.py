@@ -3,7 +3,7 @@
 import hashlib
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from fdidx.cluster.profile import Profile
@@ -61,23 +61,23 @@ def audited(tasks: Spool[Task[T]], scorer: Scorer) -> Iterator[Audited[T]]:
 
 
 def fitted(
-    tasks: Spool[Task[T]], scorer: Scorer, bins: int, progress: Progress
-) -> tuple[Calibration, Spool[Audited[T]]]:
+    tasks: Spool[Task[T]], scorer: Scorer, bins: int, progress: Progress, keep_claims: bool = True
+) -> tuple[Calibration, Iterator[Audited[T]]]:
     """The first of the two passes that Z needs."""
     if not 1 <= bins <= MOST_BINS:
         raise FdidxError(f"--bins must be from 1 to {MOST_BINS}.")
     token_counts, raws = array("i"), array("d")
 
-    def measured() -> Iterator[Audited[T]]:
-        for done, (task, audit) in enumerate(audited(tasks, scorer), 1):
+    def measured() -> Iterator[Audit]:
+        for done, (_, audit) in enumerate(audited(tasks, scorer), 1):
             if audit.raw is not None:
                 token_counts.append(audit.token_count)
                 raws.append(audit.raw)
             progress("Auditing claims", done, len(tasks))
-            yield task, audit
+            yield audit if keep_claims else replace(audit, claims=())
 
     spool = Spool(measured())
-    return Calibration.fit(token_counts, raws, bins), spool
+    return Calibration.fit(token_counts, raws, bins), zip(tasks, spool, strict=True)
 
 
 def hold_to(profile: Profile, scorer: Scorer) -> None:

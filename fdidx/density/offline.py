@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from fdidx.density import lexicon
 from fdidx.density.claims import Audit, Claim, Usage
 from fdidx.density.figures import STATISTICS, figures
 from fdidx.density.sentences import clauses, plain, sentences, visible, words
 from fdidx.errors import FdidxError
+from fdidx.streams import batched, in_processes
 
 _ENGLISH = (lexicon.FUNCTION | lexicon.VERBS | lexicon.COMPARISONS) - lexicon.SHARED
 _NOT_LATIN = re.compile(r"[^\W\d\u0000-\u024f]")
 _MODAL_MAY = re.compile(r"\bmay\b|^May [a-z]")
 _NUMBER = re.compile(r"\d(?<![\w-].)")
+_IN_PROCESS = 500  # So few are scored sooner than workers start.
 _MOST_FIGURES = 50
 _FLOOR = 0.2
 # What each cue adds to a statement's `prob_fact`. Fitted on half of the benchmark's queries, then rounded.
@@ -39,7 +42,14 @@ class OfflineScorer:
             raise FdidxError(f"The index was scored by {identity}. Run `fdidx enrich --switch-scorer`.")
 
     def audit(self, texts: Callable[[], Iterable[str]]) -> Iterator[Audit]:
-        return map(audit_text, texts())
+        remaining = iter(texts())
+        yield from map(audit_text, islice(remaining, _IN_PROCESS))
+        for audits in in_processes(_audit_texts, batched(remaining, 100)):
+            yield from audits
+
+
+def _audit_texts(texts: list[str]) -> list[Audit]:
+    return list(map(audit_text, texts))
 
 
 def audit_text(original: str) -> Audit:
