@@ -1,6 +1,8 @@
 """The program's entry point."""
 
 import gc
+import io
+import sys
 
 
 def run() -> None:
@@ -8,6 +10,8 @@ def run() -> None:
     gc.set_threshold(100_000)
     from fdidx.cli.main import main
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # For a terminal that cannot show a title's letters.
     try:
         main(prog_name="fdidx")
     finally:

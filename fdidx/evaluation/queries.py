@@ -114,7 +114,7 @@ def _rows(path: Path, key_columns: tuple[str, ...]) -> Iterator[tuple[str, Json 
                 raise FdidxError(f"{place}: not a JSON object ({error}).") from None
         return
     headers = [
-        (len(known), -top, delimiter, header)
+        (len(known), -top, delimiter != " ", delimiter, header)
         for top, line in enumerate(lines[:20])
         for delimiter in "\t,;| "
         for header in [[bare(cell) for cell in line.strip("\r\n").split(delimiter)]]
@@ -127,7 +127,7 @@ def _rows(path: Path, key_columns: tuple[str, ...]) -> Iterator[tuple[str, Json 
     if not headers:
         yield from filled
         return
-    _, top, delimiter, header = max(headers)
+    _, top, _, delimiter, header = max(headers)
     rows = csv.reader(lines[1 - top :], delimiter=delimiter if len(header) > 1 else "\t")
     for cells in rows:
         place = f"{path}:{1 - top + rows.line_num}"

@@ -11,7 +11,7 @@ from fdidx.records import Json, Problem
 
 MEDLINE_START = re.compile(r"^\ufeff?PMID- *\d", re.MULTILINE)
 RIS_START = re.compile(r"^\ufeff?TY {1,2}- ", re.MULTILINE)
-_RIS_TAG = re.compile(r"([A-Z][A-Z\d]) {1,2}-(?: +|$)")
+_RIS_TAG = re.compile(r"([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)")
 
 
 def _records(stream: TextIO, name: str, start: re.Pattern[str]) -> Iterator[tuple[str, list[str]] | Problem]:
