@@ -22,10 +22,11 @@ from fdidx.evaluation.audit import DensityAudit, audit
 from fdidx.evaluation.evaluate import Evaluation, evaluate, run_queries
 from fdidx.evaluation.queries import File, Qrels, Queries, read_qrels, read_queries
 from fdidx.evaluation.tune import Tuning, tune
-from fdidx.indexer.enrich import EnrichOptions, enrich, recalibrate
+from fdidx.indexer.enrich import enrich, recalibrate
 from fdidx.indexer.ingest import IngestOptions, ingest
 from fdidx.indexer.readers.files import Sources
 from fdidx.indexer.report import Report
+from fdidx.indexer.settings import EnrichOptions
 from fdidx.indexer.status import Status, status
 from fdidx.indexer.uninstall import uninstall
 from fdidx.local.server import LocalServer

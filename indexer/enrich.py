@@ -1,26 +1,25 @@
 """Adding FD* to the documents of an index, in place."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fdidx.cluster import bulk
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.scan import refresh
-from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
-from fdidx.embed import embedder, model_name
 from fdidx.errors import FdidxError
-from fdidx.indexer import detect, guards, pipeline
+from fdidx.indexer import guards, pipeline
 from fdidx.indexer.pipeline import Audited, Task
 from fdidx.indexer.report import Report
 from fdidx.indexer.scale import settle
+from fdidx.indexer.settings import EnrichOptions, configured, given_settings
 from fdidx.indexer.spool import Spool
 from fdidx.indexer.survey import Found, survey
 from fdidx.query import stored
-from fdidx.records import Json, Problem, Progress
+from fdidx.records import Problem, Progress
 
 log = logging.getLogger(__name__)
 
@@ -31,30 +30,12 @@ VERSIONS_RISE = (
 )
 
 
-@dataclass(frozen=True)
-class EnrichOptions:
-    """The index remembers the fields, the map, the model and `store_claims`, so a rerun needs none of them."""
-
-    text_field: str | None = None
-    vector_field: str | None = None
-    source_field: str | None = None
-    source_map: Mapping[str, str] | None = None
-    retracted_field: str | None = None
-    model: str | None = None
-    store_claims: bool = False
-    bins: int | None = None
-    switch_scorer: bool = False
-    slice: tuple[int, int] = (1, 1)
-    rate: float | None = None
-    dry_run: bool = False
-
-
 def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Progress) -> Report:
     if not 1 <= options.slice[0] <= options.slice[1]:
         raise FdidxError("--slice must be i/n, with i from 1 to n.")
     guards.check(layout)
-    given, old = _given(layout, options), layout.installed
-    profile = _configured(layout, given, scorer)
+    given, old = given_settings(layout, options), layout.installed
+    profile = configured(layout, given, scorer)
     same_scorer = old and (old.scorer, old.scorer_identity) == (scorer.name, scorer.identity)
     first = not old or not old.calibration.count or (options.switch_scorer and not same_scorer)
     first |= bool(old and old.text_field != profile.text_field)
@@ -139,7 +120,8 @@ class _Run:
                     self.report.unchanged += 1
 
         refresh(self.layout.cluster, self.layout.name)
-        return Spool(needed())
+        # A document that is written during the scan comes twice, and must count once in the calibration.
+        return Spool(needed(), key=lambda task: f"{task.place} {task.target.address.get('routing')}")
 
     def write(self, audits: Iterable[Audited[Found]], total: int) -> None:
         """A concurrent edit wins, and its document is read and scored again."""
@@ -177,50 +159,6 @@ class _Run:
                 pipeline.tally(self.report, task, audit)
             self.progress("Writing", done, total)
         return edited
-
-
-def _given(layout: Layout, options: EnrichOptions) -> Json:
-    """What the options set in the profile, or on a first run what the mapping does."""
-    old = layout.installed
-    names = (name for index in layout.indexes if index.profile for name in index.profile.names)
-    given: Json = {"names": tuple(dict.fromkeys((*names, layout.name)))}
-    if options.text_field or not old:
-        given["text_field"] = detect.text_field(layout, options.text_field)
-        given["title_field"] = detect.title_field(layout, given["text_field"])
-    if options.vector_field or not old:
-        given["vector"] = detect.vector_field(layout, options.vector_field)
-    if options.source_field:
-        given["source_field"] = detect.source_field(layout, options.source_field, "--source-field")
-    if options.retracted_field:
-        given["retracted_field"] = detect.source_field(layout, options.retracted_field, "--retracted-field")
-    if options.source_map:
-        given["source_map"] = dict(options.source_map)
-    if options.store_claims:
-        given["store_claims"] = True
-    if options.model:
-        given["embedder"] = model_name(options.model)
-    return given
-
-
-def _configured(layout: Layout, given: Json, scorer: Scorer) -> Profile:
-    old = layout.installed
-    empty = Calibration.fit([], [])
-    profile = (
-        old.model_copy(update=given) if old else Profile(owned=False, scorer=scorer.name, calibration=empty, **given)
-    )
-    if (
-        old
-        and old.owned
-        and (old.text_field, old.embedder or profile.embedder) != (profile.text_field, profile.embedder)
-    ):
-        raise FdidxError(f"ingest made {layout.name}, so its text field and model are fixed. Leave them out.")
-    if profile.source_map and not profile.source_field:
-        raise FdidxError("--source-map needs --source-field.")
-    if "embedder" in given and profile.embedder:
-        dimension = embedder(profile.embedder).embed(["fdidx"]).shape[1]
-        if not profile.vector or dimension != profile.vector.dimension:
-            raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check --model.")
-    return profile
 
 
 def _plan(layout: Layout, profile: Profile, first: bool) -> str:

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -27,16 +27,18 @@ def needing_disk() -> Iterator[None]:
 
 class Spool(Generic[T]):
     @needing_disk()
-    def __init__(self, items: Iterable[T]) -> None:
-        self._database = scratch("CREATE TABLE items (item)")
-        rows = ((pickle.dumps(item),) for item in items)
-        self._count = self._database.executemany("INSERT INTO items VALUES (?)", rows).rowcount
+    def __init__(self, items: Iterable[T], key: Callable[[T], str] | None = None) -> None:
+        """Of items with the same `key`, the last is kept."""
+        self._database = scratch("CREATE TABLE items (key UNIQUE, item)")
+        rows = ((key and key(item), pickle.dumps(item)) for item in items)
+        self._database.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", rows)
+        self._count: int = self._database.execute("SELECT count(*) FROM items").fetchone()[0]
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[T]:
-        yield from (pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM items"))
+        yield from (pickle.loads(item) for (item,) in self._database.execute("SELECT item FROM items ORDER BY rowid"))
 
     def __del__(self) -> None:
         self._database.close()

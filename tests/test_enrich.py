@@ -341,3 +341,16 @@ def test_another_text_field_gets_its_own_calibration(index):
     index.enrich(text_field="kind")
     assert index.enrich(text_field="body").written == 120
     assert index.status().z_deviation == pytest.approx(1, abs=1e-4)
+
+
+def test_a_document_rewritten_during_the_scan_counts_once(index, url):
+    written, pages = owners_index(index, 1100), []
+
+    def rewrite(method, path, headers, body):
+        pages.extend([path] * (b"_seq_no" in body and "_search" in path))
+        if len(pages) == 2 and "_search" in path:
+            put(index, {"d0": written["d0"]})
+
+    with Gateway(url, rewrite) as gateway:
+        assert Index(index.name, gateway.url).enrich().written == 1100
+    assert index.status().profile.calibration.count == 1100

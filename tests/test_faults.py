@@ -109,22 +109,22 @@ def test_a_blocked_index_stops_the_run_and_loses_nothing(index, block):
 
 @slow
 def test_a_full_disk_under_the_cluster(index, cluster):
-    def watermarks(value, interval):
+    def watermarks(value):
         prefix = "cluster.routing.allocation.disk.watermark"
         settings = {f"{prefix}.{level}": value for level in ("low", "high", "flood_stage")}
-        cluster.send("PUT", "/_cluster/settings", {"transient": settings | {"cluster.info.update.interval": interval}})
+        cluster.send("PUT", "/_cluster/settings", {"transient": settings | {"cluster.info.update.interval": "10s"}})
         deadline = time.monotonic() + 90
-        while bool(value) != ("read_only" in str(cluster.send("GET", f"/{index.name}/_settings"))):
+        while bool(value) != bool(cluster.send("GET", "/_cluster/state/blocks")["blocks"]):
             assert time.monotonic() < deadline
             time.sleep(0.5)
 
     index.ingest(documents(30))
     try:
-        watermarks("900tb", "10s")
+        watermarks("900tb")
         with pytest.raises(FdidxError, match="disk"):
             index.ingest(documents(60))
     finally:
-        watermarks(None, None)
+        watermarks(None)
     assert index.ingest(documents(60)).written == 30
 
 

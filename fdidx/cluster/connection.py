@@ -131,7 +131,9 @@ class Cluster:
             message = f"{self.url} has {reason}. Check --index, or create it with `fdidx ingest`."
         elif "unable to find script" in reason:
             message = f"The cluster is {reason}. Install it with `fdidx recalibrate`."
-        elif status == 403 and kind != "cluster_block_exception":
+        elif kind.endswith("block_exception"):
+            message = f"OpenSearch has blocked this ({reason}). Free disk space or lift the block, then try again."
+        elif status == 403:
             message = f"{self.url} denied permission: {reason}. docs/adoption.md lists what fdidx needs."
         else:
             message = f"OpenSearch refused a request: {reason}"

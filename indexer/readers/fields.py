@@ -11,12 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
+from fdidx.indexer.readers.citations import bibliographic, tier_of
 from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
 from fdidx.records import (
-    CLINICAL_RCT,
-    COCHRANE_SR,
     EVIDENCE_TIERS,
-    SCIENTIFIC_PMC,
     TIERS,
     Deletion,
     Document,
@@ -44,7 +42,6 @@ NAMES = {
 }  # fmt: skip
 # In the Cochrane Library's and Embase's exports, "Source" is the journal.
 _VENDOR_COLUMNS = frozenset({"centralid", "cochranereviewid", "authornames", "embaseaccessionid"})
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         if (key := next((key for key in keys if not _blank(rest[key])), None)) is not None:
             found[role] = rest[key]
             used.add(key)
-    known = _bibliographic(found)
+    known = bibliographic(found)
     # A value that does not fit its role, such as the year "in press", stays among the other fields.
     unfit = {role: found.pop(role) for role in list(found) if not _fits(role, found[role], known)}
     others = {str(key): _storable(value, 1) for key, value in rest.items() if key not in used and not _blank(value)}
@@ -136,7 +133,7 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         orjson.dumps([name, title, text, source, known, others])
     except TypeError:
         raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: --encoding cp1252") from None
-    derived = _tier_of(known, types, record.citation)
+    derived = tier_of(known, types, record.citation)
     # A column called "source" often names a database, and then says less than the publication type.
     if derived in EVIDENCE_TIERS and tier(source) not in TIERS and not (options.source or options.source_field):
         others, source = others | ({"source": source} if source else {}), ""
@@ -191,32 +188,6 @@ def _id(value: object) -> str:
     if "#chunk-" in name:
         raise ValueError(f"the id {name} has '#chunk-', which marks the parts of long documents. Rename it")
     return name
-
-
-def _bibliographic(found: Json) -> Json:
-    known: Json = {}
-    if "pmid" in found and (pmid := re.fullmatch(r"[A-Za-z :]*(\d{1,9})(?:\.0+)?\s*", str(found["pmid"]))):
-        known["pmid"] = pmid[1]
-    if "doi" in found and (doi := _DOI.search(str(found["doi"])[:256])):
-        known["doi"] = doi[0].lower()
-    if "year" in found and (year := re.search(r"(?<!\d)[12]\d{3}(?!\d)", str(found["year"]))):
-        known["year"] = int(year[0])
-    if "journal" in found:
-        known["journal"] = str(found["journal"]).strip()
-    if types := found.get("publication_types"):
-        parts = types if isinstance(types, list) else re.split("[;|]", str(types))
-        known["publication_types"] = [str(part).strip() for part in parts if not _blank(part)]
-    return known
-
-
-def _tier_of(known: Json, types: str, citation: bool) -> str | None:
-    if re.match(r"(?:the )?cochrane database (?:of )?syst", known.get("journal", "").lower()):
-        return COCHRANE_SR
-    if known.get("doi", "").startswith("10.1002/14651858."):
-        return COCHRANE_SR
-    if re.search(r"randomi[sz]ed controlled trial(?!s|, veterinary)", types):
-        return CLINICAL_RCT
-    return SCIENTIFIC_PMC if citation or known.keys() & {"pmid", "doi", "journal"} else None
 
 
 def _fits(role: str, value: object, known: Json) -> bool:

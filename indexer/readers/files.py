@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
 
 from fdidx.errors import FdidxError
 from fdidx.indexer.readers import json_records, pubmed_xml, tables, tagged
-from fdidx.indexer.readers.fields import ReadOptions, Record, document, roles
+from fdidx.indexer.readers.fields import ReadOptions, Record, document
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError
 from fdidx.records import Deletion, Document, Json, Problem
 
@@ -27,15 +27,14 @@ Item = Document | Deletion | Problem
 
 _HEAD = 1 << 18
 _PROSE = (".txt", ".text", ".md", ".markdown")
-_DATA = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".xml", ".nbib", ".ris", ".medline")
+_JSON = (".json", ".jsonl", ".ndjson")
+_DATA = (*_JSON, ".csv", ".tsv", ".parquet", ".xml", ".nbib", ".ris", ".medline")
 _NOT_TEXT = {
     b"PK\x03\x04": "an Excel, Word or zip file. Save it as CSV or text, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or text",
     b"%PDF": "a PDF. Extract its text first",
 }
-_WRAPPED = re.compile(
-    r'\{\s*(?:"\w+"\s*:\s*(?:"[^"\\]*"|[\w.]+)\s*,\s*)*"(documents|docs|records|data|items|results|articles)"\s*:\s*\[\s*\{'
-)
+_TAGGED = ((tagged.MEDLINE_START, tagged.read_medline), (tagged.RIS_START, tagged.read_ris))
 
 
 def read(sources: Sources, options: ReadOptions) -> Iterator[Item]:
@@ -104,16 +103,8 @@ def _records(
         if not re.search("<Pubmed(?:Book)?Article", head):
             raise UnreadableError("this XML is not PubMed's. Export it as RIS, CSV or JSON Lines")
         return pubmed_xml.read_xml(stream if options.encoding else binary, name)
-    is_json = re.match(r'\{\s*"|\[\s*\{', opening) or (opening[:1] in "[{" and suffix not in _PROSE + _DATA[3:])
-    if is_json or (suffix in (".jsonl", ".ndjson") and "{" in head):
-        wrapped = _WRAPPED.match(opening) if suffix not in (".jsonl", ".ndjson") else None
-        if wrapped and "text" not in roles(tuple(re.findall(r'"(\w+)"\s*:', wrapped[0])), options):
-            return json_records.read_document(stream, name, f"{wrapped[1]}.item")
-        if re.match(r"\[\s*(?:\{|\]\s*$)", opening) or (opening[:1] == "[" and suffix == ".json"):
-            return json_records.read_document(stream, name, "item")
-        if re.match(r"\{[ \t]*[\r\n]", opening):
-            return json_records.read_document(stream, name, "")
-        return json_records.read_lines(stream, name)
+    if re.match(r'\{\s*"|\[\s*\{', opening) or (suffix in _JSON and re.search(r"(?m)^\s*[{\[]", head[:4096])):
+        return json_records.read_json(stream, name, opening, suffix in _JSON[1:], options)
     starts = [(found.start(), reader) for pattern, reader in _TAGGED if (found := pattern.search(head[:4096]))]
     header = tables.find_header(head, options)
     if starts and not (header and header.known > 1 and header.line == 1):
@@ -126,9 +117,6 @@ def _records(
         "no header with a text column, and not JSON, Parquet, PubMed XML, MEDLINE or RIS. Name the column "
         "with --text-field; give plain text the ending .txt"
     )
-
-
-_TAGGED = ((tagged.MEDLINE_START, tagged.read_medline), (tagged.RIS_START, tagged.read_ris))
 
 
 def _prose(stream: TextIO, name: str, relative: str) -> Iterator[Record | Problem]:

@@ -1,18 +1,35 @@
 """JSON Lines, and JSON that is an array of records or a run of them."""
 
+import re
 from collections.abc import Iterator
 from typing import TextIO
 
 from pydantic_core import from_json
 
-from fdidx.indexer.readers.fields import Record
+from fdidx.indexer.readers.fields import ReadOptions, Record, roles
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError, lines
 from fdidx.records import Problem
 
 _NOT_AN_OBJECT = 'a record must be a JSON object, like {"id": "1", "text": "..."}.'
+_WRAPPED = re.compile(
+    r'\{\s*(?:"\w+"\s*:\s*(?:"[^"\\]*"|[\w.]+)\s*,\s*)*"(documents|docs|records|data|items|results|articles)"\s*:\s*\[\s*\{'
+)
 
 
-def read_lines(stream: TextIO, name: str) -> Iterator[Record | Problem]:
+def read_json(
+    stream: TextIO, name: str, opening: str, named_lines: bool, options: ReadOptions
+) -> Iterator[Record | Problem]:
+    """`opening` is how the text starts, and `named_lines` whether the file's name says JSON Lines."""
+    wrapped = None if named_lines else _WRAPPED.match(opening)
+    if wrapped and "text" not in roles(tuple(re.findall(r'"(\w+)"\s*:', wrapped[0])), options):
+        return _read_document(stream, name, f"{wrapped[1]}.item")
+    if re.match(r"\[\s*\{", opening) or (opening.startswith("[") and not named_lines):
+        return _read_document(stream, name, "item")
+    # A brace alone on its line starts a record that is spread over several.
+    return _read_document(stream, name, "") if re.match(r"\{[ \t]*\n", opening) else _read_lines(stream, name)
+
+
+def _read_lines(stream: TextIO, name: str) -> Iterator[Record | Problem]:
     for number, line in lines(stream):
         place = f"{name}:{number}"
         if line is None:
@@ -43,7 +60,7 @@ class _Metered:
         return text.encode(errors="surrogateescape")
 
 
-def read_document(stream: TextIO, name: str, prefix: str) -> Iterator[Record | Problem]:
+def _read_document(stream: TextIO, name: str, prefix: str) -> Iterator[Record | Problem]:
     """`prefix` is where the records are, as ijson spells it."""
     import ijson
 
