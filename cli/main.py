@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fdidx.cli import evaluating, searching, serving, writing
-from fdidx.cli.terminal import Messages, clean
+from fdidx.cli.terminal import Messages, clean, erase_progress
 from fdidx.errors import FdidxError
 
 
@@ -28,6 +28,7 @@ class _Group(click.Group):
             click.echo("\nInterrupted. Run the same command again to go on.", err=True)
             ctx.exit(130)
         finally:
+            erase_progress()
             log.removeHandler(handler)
 
 

@@ -19,8 +19,14 @@ def clean(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def erase_progress() -> None:
+    if sys.stderr.isatty():
+        click.echo(_ERASE_LINE, err=True, nl=False)
+
+
 def say(message: str) -> None:
-    click.echo((_ERASE_LINE if sys.stderr.isatty() else "") + clean(message), err=True)
+    erase_progress()
+    click.echo(clean(message), err=True)
 
 
 class Messages(logging.Handler):

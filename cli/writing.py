@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fdidx.cli import options
-from fdidx.cli.terminal import ProgressLine, number, print_json, print_table, say
+from fdidx.cli.terminal import ProgressLine, erase_progress, number, print_json, print_table, say
 
 if TYPE_CHECKING:
     from fdidx.density.claims import Scorer
@@ -18,6 +18,7 @@ _files = click.argument("files", nargs=-1, required=True, type=click.Path(exists
 
 
 def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
+    erase_progress()
     if report.drift:
         say(f"Warning: the calibration no longer fits: {report.drift}. Run `fdidx recalibrate`.")
     if as_json:
@@ -126,6 +127,7 @@ def uninstall(index: "Index", yes: bool, rate: float | None, as_json: bool) -> N
 def status(index: "Index", as_json: bool) -> None:
     """Show coverage, bins, drift and the installed scripts."""
     found = index.status()
+    erase_progress()
     if as_json:
         print_json(found)
         return

@@ -149,4 +149,4 @@ def _create(cluster: Cluster, name: str, options: IngestOptions, dimension: int,
     except ClusterError as error:
         if error.kind != "resource_already_exists_exception":
             raise
-    return Layout.read(cluster, name)
+    return Layout.awaited(cluster, name)

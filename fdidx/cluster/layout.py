@@ -1,5 +1,6 @@
 """An index or alias as the cluster describes it, and saving our profile on it."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,8 @@ from fdidx.cluster.connection import Cluster, ClusterError, path
 from fdidx.cluster.profile import FORMAT, Profile
 from fdidx.errors import FdidxError
 from fdidx.records import Json
+
+_POLLS = 100
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,15 @@ class Layout:
             if error.kind != "index_not_found_exception":
                 raise
             return None
+
+    @classmethod
+    def awaited(cls, cluster: Cluster, name: str, before: Profile | None = None) -> "Layout":
+        """Once its profile is no longer `before`. The loser of a race can hear so before the winner's change shows."""
+        for _ in range(_POLLS):
+            if (layout := cls.find(cluster, name)) and layout.indexes[0].profile != before:
+                return layout
+            time.sleep(0.1)
+        return cls.read(cluster, name)
 
     def reread(self) -> "Layout":
         return Layout.read(self.cluster, self.name)
@@ -113,6 +125,7 @@ class Layout:
             except ClusterError as error:
                 if "null_value" not in str(error):
                     raise
+                Layout.awaited(self.cluster, self.name, first.profile)
         return self.save(self.reread().profile)
 
     def _put(self, index: Concrete, stored: Json | None, fields: Json) -> None:

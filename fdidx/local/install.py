@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import tempfile
 import warnings
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
@@ -53,7 +54,8 @@ def _install_server(prefix: Path, version: str) -> None:
 
     downloads = prefix.with_name("downloads")
     try:
-        asyncio.run(run())
+        with ThreadPool(1) as pool:  # A notebook's own thread already runs an event loop.
+            pool.apply(asyncio.run, (run(),))
     except Exception as error:  # rattler's errors have no common base.
         raise FdidxError(
             f"Cannot install OpenSearch {version} from conda-forge: {error}. "

@@ -74,7 +74,7 @@ class Search:
             raise FdidxError(f"The query has {len(text):,} characters; the limit is {LONGEST_QUERY:,}.")
         if options.rescale == "minmax" and self.blends and self.mode != "fd":
             raise FdidxError("--rescale minmax applies only to --mode fd.")
-        self.text = text
+        self.text = text = text.encode(errors="replace").decode()  # A shell can pass bytes that are not text.
         self._ids_are_doc_values = self.profile.owned
         self.vector = None
         if self.base != "bm25":
@@ -88,7 +88,7 @@ class Search:
     @property
     def params(self) -> dict[str, str]:
         # Replicas differ in their graphs and tie order, so every page of a query must ask the same ones.
-        key = self.text.encode(errors="replace") if self.vector is None else self.vector.tobytes()
+        key = self.text.encode() if self.vector is None else self.vector.tobytes()
         params = {"preference": hashlib.md5(key, usedforsecurity=False).hexdigest()[:8]}
         global_statistics = self.base != "cosine" and self.layout.shards > 1
         return params | {"search_type": "dfs_query_then_fetch"} if global_statistics else params
