@@ -37,11 +37,10 @@ def main():
     for name, dropped in (("With vectors", None), ("Text only", "embedding")):
         some = {key: {k: v for k, v in source.items() if k != dropped} for key, source in sources.items()}
         # The peer scrolls, which OpenSearch 3.5 does not survive with derived source.
-        safe, pairs = {"index.knn.derived_source.enabled": False}, []
-        for _ in range(3):  # Background merges make single runs differ twofold, so each side gets its best.
-            index, client = owners(some, safe)
-            pairs.append((seconds(bare, client, index.name), seconds(owners(some, safe)[0].enrich)))
-        peer, ours = map(min, zip(*pairs, strict=True))
+        index, client = owners(some, {"index.knn.derived_source.enabled": False})
+        peer = seconds(bare, client, index.name)
+        index, client = owners(some, {"index.knn.derived_source.enabled": False})
+        ours = seconds(index.enrich)
         lines.append([name, f"{len(some) / ours:,.0f}", f"{len(some) / peer:,.0f}", f"{peer / ours:.2f}x"])
     table("Documents a second", ["", "enrich", "Bare scroll and update", "Ratio"], lines)
 
