@@ -98,10 +98,15 @@ def rescaled(fd, profile, authority=True):
     return profile.scale * (np.clip(fd.get("z") or 0.0, -3, 3) + 3) * weight
 
 
+def cosines(sources, query, profile):
+    """Each document's cosine with the query, by id."""
+    vectors = np.array([source[profile.vector.name] for source in sources.values()], dtype=float)
+    return dict(zip(sources, vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query), strict=True))
+
+
 def reference(sources, query, profile, weight=0.5, window=20, authority=True):
     """Every document's id and score, in the order that the method gives."""
-    vectors = np.array([source[profile.vector.name] for source in sources.values()], dtype=float)
-    cosine = vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
+    cosine = np.array(list(cosines(sources, query, profile).values()))
     order = np.argsort(-cosine)
     scores = (1 - weight) * cosine
     fds = [source.get("fd", {}) for source in sources.values()]

@@ -1,3 +1,4 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from fdidx import FdidxError
 from fdidx.query.clauses import BM25_GAIN
 from fdidx.query.options import MODES, PLAIN
-from tests.corpus import QUESTION, assert_ranks_as, documents, ids, reference, rescaled, stored, vector
+from tests.corpus import QUESTION, assert_ranks_as, cosines, documents, ids, reference, rescaled, stored, vector
 
 QUERY = vector(9999)
 
@@ -36,9 +37,11 @@ def test_each_hit_shows_its_arithmetic(filled):
     plain = ids(filled.search(vector=QUERY, mode="cosine", size=20))
     hits = filled.search(vector=QUERY, size=20, explain=True).hits
     assert {hit.status for hit in hits} == {"scored", "retracted", "unreadable"}
+    cosine = cosines(sources, QUERY, profile)
     for hit in hits:
+        assert hit.cosine == hit.base_score == pytest.approx(cosine[hit.id], abs=1e-5)
         assert hit.fd_rescaled == pytest.approx(rescaled(sources[hit.id]["fd"], profile), abs=1e-6)
-        assert hit.score == pytest.approx(0.5 * hit.cosine + 0.5 * hit.fd_rescaled, abs=1e-6)
+        assert hit.score == pytest.approx(0.5 * cosine[hit.id] + 0.5 * hit.fd_rescaled, abs=1e-5)
         assert plain[hit.base_rank - 1] == hit.id
         assert len(hit.claims) == (hit.claim_count or 0) and "embedding" not in hit.fields
 
@@ -68,6 +71,35 @@ def test_bm25_is_multiplied(filled):
 def test_hybrid_draws_on_both_lists(filled):
     fused = ids(filled.search("Study 17", vector=QUERY, mode="hybrid", size=5))
     assert {"d17", filled.search(vector=QUERY, mode="cosine").hits[0].id} <= set(fused)
+
+
+def fused(index, words):
+    """The hybrid score by id, from NumPy's cosines and the server's own BM25."""
+    cosine = cosines(stored(index), QUERY, index.status().profile)
+    nearest = {name: (1 + cosine[name]) / 2 for name in sorted(cosine, key=cosine.get, reverse=True)[:100]}
+    match = {"multi_match": {"query": words, "fields": ["title", "text"], "tie_breaker": 0.5}}
+    path = f"/{index.name}/_search?search_type=dfs_query_then_fetch"
+    hits = index.cluster.send("POST", path, {"size": 100, "query": match})["hits"]["hits"]
+    scores = Counter()
+    for leg in (nearest, {hit["_id"]: hit["_score"] for hit in hits}):
+        low = min(leg.values()) if len(leg) == 100 else 0
+        scores.update({name: (score - low) / (max(leg.values()) - low) / 2 for name, score in leg.items()})
+    return scores
+
+
+@pytest.mark.parametrize("words", ["velotrin pain", "17"], ids=["a full list", "a short list"])
+@pytest.mark.parametrize("weight", [0.5, 0.8])
+def test_hybrid_scores_equal_the_reference(filled, words, weight):
+    sources, profile, scores = stored(filled), filled.status().profile, fused(filled, words)
+    assert_ranks_as(filled.search(words, vector=QUERY, mode="hybrid", size=20), scores.most_common(20))
+    hybrid = profile.model_copy(update={"scale": 0.075 * profile.contrast})
+    blended = Counter(
+        {
+            name: (1 - weight) * score + weight * rescaled(sources[name]["fd"], hybrid)
+            for name, score in scores.most_common(20)
+        }
+    )
+    assert_ranks_as(filled.search(words, vector=QUERY, mode="hybrid-fd", weight=weight), blended.most_common(10))
 
 
 @pytest.mark.parametrize("mode", PLAIN)
