@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
-.PHONY: demo test lint faults
+.PHONY: demo test test-models lint faults
 
-demo: .venv/base
+demo: .venv/demo
 	$(BIN)/fdidx demo
 
 test: .venv/dev
 	$(BIN)/pytest
+
+test-models: .venv/models
+	$(BIN)/pytest -m models
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -22,10 +26,14 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-.venv/base: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+.venv/demo: pyproject.toml | $(BIN)/uv
+	$(INSTALL) '.[eval,parquet,openai]'
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
-	touch $@ .venv/base
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/demo
+
+.venv/models: .venv/dev
+	$(INSTALL) '.[dev,models]'
+	touch $@

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from fdidx.errors import FdidxError
+from fdidx.extras import require_extra
 from fdidx.home import home
 from fdidx.records import Vector
 from fdidx.streams import CORES
@@ -61,12 +62,9 @@ class MiniLM:
 
 class SentenceTransformerModel:
     def __init__(self, name: str) -> None:
-        try:
-            from sentence_transformers import SentenceTransformer
-        except ImportError:
-            raise FdidxError(
-                f"The model {name} needs sentence-transformers. In fdidx's folder: pip install '.[models]'"
-            ) from None
+        require_extra("models", f"The model {name}")
+        from sentence_transformers import SentenceTransformer
+
         try:
             self._model = SentenceTransformer(name)  # It takes a GPU if there is one.
         except (OSError, ValueError) as error:

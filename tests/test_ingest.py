@@ -162,6 +162,7 @@ def test_a_vector_does_not_depend_on_its_batch():
     np.testing.assert_array_equal(model.embed([QUESTION])[0], model.embed(["word " * 900, QUESTION])[1])
 
 
+@pytest.mark.models
 def test_another_model_is_recorded_and_gets_its_prefixes(index):
     from sentence_transformers import SentenceTransformer
 

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from fdidx.extras import require_extra
+
+require_extra("haystack", "The Haystack adapter")
+
 from haystack import Document, component, default_to_dict
 
 from fdidx.adapters.metadata import figures, own_fields

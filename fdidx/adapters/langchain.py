@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from fdidx.extras import require_extra
+
+require_extra("langchain", "The LangChain adapter")
+
 from langchain_core.callbacks import CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from fdidx.extras import require_extra
+
+require_extra("llamaindex", "The LlamaIndex adapter")
+
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, TextNode

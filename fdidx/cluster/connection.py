@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote, urlsplit
 import orjson
 
 from fdidx.errors import FdidxError
+from fdidx.extras import require_extra
 from fdidx.records import Json
 
 _OLDEST = (2, 19)
@@ -175,12 +176,10 @@ def _line(text: object) -> str:
 
 
 def _aws_signer(region: str) -> object:
+    require_extra("aws", "Signing for AWS")
+    from botocore.session import Session
     from opensearchpy import Urllib3AWSV4SignerAuth
 
-    try:
-        from botocore.session import Session
-    except ImportError:
-        raise FdidxError("--aws-region needs botocore. In fdidx's folder: pip install '.[aws]'") from None
     if not (credentials := Session().get_credentials()):
         raise FdidxError("No AWS credentials were found. Set AWS_PROFILE, or the AWS key variables.")
     return Urllib3AWSV4SignerAuth(credentials, region, "es")

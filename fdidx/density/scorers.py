@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
 from fdidx.errors import FdidxError
+from fdidx.extras import require_extra
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def make_scorer(name: str | Scorer = "offline", options: LlmOptions | None = Non
 
         provider = Gemini(model, options.llm_url)
     else:
+        require_extra("openai", "The scorer openai")
         from fdidx.density.llm.openai import OpenAiCompatible
 
         provider = OpenAiCompatible(model, options.llm_url)

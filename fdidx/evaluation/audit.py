@@ -11,6 +11,7 @@ from fdidx.cluster.layout import Layout
 from fdidx.density.claims import Scorer, Usage
 from fdidx.errors import FdidxError
 from fdidx.evaluation.queries import File
+from fdidx.extras import require_extra
 from fdidx.query.hits import Hit
 from fdidx.records import Json
 
@@ -66,6 +67,7 @@ class DensityAudit:
 
 
 def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
+    require_extra("eval", "The audit")
     scan.refresh(layout.cluster, layout.name)
     fields = ["fd.token_count", "fd.raw", "fd.z", "fd.source", "fd.bin"]
     body = {

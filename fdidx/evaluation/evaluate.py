@@ -11,6 +11,7 @@ from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import File, Qrels, Query, write_run
 from fdidx.evaluation.statistics import Difference, Estimate
+from fdidx.extras import require_extra
 from fdidx.query.hits import SearchResult
 from fdidx.query.options import PLAIN, Mode, Options
 from fdidx.query.run import search_many, with_vectors
@@ -87,6 +88,7 @@ def evaluate(
     measures: Sequence[str],
     options: Options,
 ) -> Evaluation:
+    require_extra("eval", "Evaluation")
     if qrels:
         queries = judged(queries, qrels)
     if not modes:

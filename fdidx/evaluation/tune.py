@@ -13,6 +13,7 @@ from fdidx.evaluation import statistics
 from fdidx.evaluation.evaluate import judged, run_queries
 from fdidx.evaluation.queries import Qrels, Query
 from fdidx.evaluation.statistics import Difference
+from fdidx.extras import require_extra
 from fdidx.query import stored
 from fdidx.query.hits import SearchResult
 from fdidx.query.options import Options
@@ -61,6 +62,7 @@ class _Windows:
 
 
 def tune(layout: Layout, queries: list[Query], qrels: Qrels, window: int, apply: bool) -> Tuning:
+    require_extra("eval", "Tuning")
     profile, queries = layout.profile, judged(queries, qrels)
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, TextIO
 
+from fdidx.extras import require_extra
 from fdidx.indexer.readers.fields import ReadOptions, Record, bare, no_text_hint, roles
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS, UnreadableError, whole_lines
 from fdidx.records import Problem
@@ -80,6 +81,7 @@ def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) ->
 
 
 def read_parquet(stream: BinaryIO, name: str, options: ReadOptions) -> Iterator[Record]:
+    require_extra("parquet", f"Reading {name}")
     import pyarrow
     from pyarrow import parquet
 
