@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import logging
 import os
 import re
 import shutil
@@ -27,14 +28,16 @@ from fdidx.indexer.readers.limits import UnreadableError
 from fdidx.indexer.readers.pubmed_xml import read_xml
 from fdidx.indexer.readers.tables import find_header
 from fdidx.records import Document, Progress, silent
+from fdidx.retry import PATIENT, TransientError, retried, seconds_asked
 from fdidx.streams import batched
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 EUTILS = "https://eutils.ncbi.nlm.nih.gov/entrez/eutils"
 _MOST_PER_SEARCH = 9_999  # ESearch reaches no deeper into PubMed.
 _PER_FETCH = 200
-_WAITS = (1, 2, 4, 8, 16, 32)
 _COCHRANE, _TRIAL = '"Cochrane Database Syst Rev"[journal]', '"Randomized Controlled Trial"[pt]'
 _TIERS = (f"AND {_COCHRANE}", f"AND {_TRIAL} NOT {_COCHRANE}", f"NOT {_TRIAL} NOT {_COCHRANE}")
 
@@ -151,26 +154,29 @@ class _Eutils:
         saved = self.folder / hashlib.sha256(urlencode(fields).encode()).hexdigest()
         if saved.exists():
             return parse(saved.read_bytes())
-        for wait in _WAITS:
-            time.sleep(max(self._next - time.monotonic(), 0))
-            try:
-                # In the body, the key stays out of every log of URLs.
-                reply = self._http.post(
-                    f"{self._url}/{tool}.fcgi", fields | self._identity | {"db": "pubmed"}, timeout=120
+        try:
+            reply, parsed = retried(lambda: self._ask_once(tool, fields, parse), PATIENT)
+        except TransientError as error:
+            raise FdidxError(f"PubMed keeps failing ({error}). Run this again later; it goes on from here.") from None
+        saved.with_suffix(".draft").write_bytes(reply)
+        saved.with_suffix(".draft").replace(saved)
+        return parsed
+
+    def _ask_once(self, tool: str, fields: dict[str, str], parse: Callable[[bytes], T]) -> tuple[bytes, T]:
+        time.sleep(max(self._next - time.monotonic(), 0))
+        wait = None
+        try:
+            # In the body, the key stays out of every log of URLs.
+            reply = self._http.post(f"{self._url}/{tool}.fcgi", fields | self._identity | {"db": "pubmed"}, timeout=120)
+            log.debug("PubMed's %s: HTTP %d in %.2f s", tool, reply.status_code, reply.elapsed.total_seconds())
+            if 400 <= reply.status_code < 500 and reply.status_code != 429:
+                raise FdidxError(
+                    f"PubMed refused a request (HTTP {reply.status_code}). Check the query and NCBI_API_KEY."
                 )
-                self._next = time.monotonic() + self._gap
-                if 400 <= reply.status_code < 500 and reply.status_code != 429:
-                    raise FdidxError(
-                        f"PubMed refused a request (HTTP {reply.status_code}). Check the query and NCBI_API_KEY."
-                    )
-                asked = reply.headers.get("retry-after", "")
-                wait = int(asked) if asked.isdecimal() else wait
-                reply.raise_for_status()
-                parsed = parse(reply.content)
-            except (requests.RequestException, ValueError, KeyError, UnreadableError) as error:
-                why, self._next = type(error).__name__, time.monotonic() + max(wait, self._gap)
-            else:
-                saved.with_suffix(".draft").write_bytes(reply.content)
-                saved.with_suffix(".draft").replace(saved)
-                return parsed
-        raise FdidxError(f"PubMed keeps failing ({why}). Run the same command later; it goes on from here.")
+            wait = seconds_asked(reply.headers.get("retry-after"))
+            reply.raise_for_status()
+            return reply.content, parse(reply.content)
+        except (requests.RequestException, ValueError, KeyError, UnreadableError) as error:
+            raise TransientError(type(error).__name__, wait=wait) from None
+        finally:
+            self._next = time.monotonic() + self._gap

@@ -1,6 +1,6 @@
 """Asking a model about many texts: cached, bounded, patient, and never turning a failure into a score."""
 
-import random
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,14 +14,17 @@ from fdidx.density.llm.budget import Budget
 from fdidx.density.llm.cache import SPLIT, Cache
 from fdidx.density.llm.grounding import grounded
 from fdidx.density.llm.prompt import VERSION, Answer, Question, Stated
-from fdidx.density.llm.provider import BusyError, Provider, Reply
+from fdidx.density.llm.provider import BilledError, Provider, Reply
 from fdidx.density.sentences import Span, plain, sentences, token_count
 from fdidx.errors import FdidxError
+from fdidx.retry import TransientError, retried
 from fdidx.streams import batched, in_threads
+
+log = logging.getLogger(__name__)
 
 _SENTENCES_A_CALL = 60
 _TRIES = 5
-_LIMITED_TRIES = 20
+_RATE_LIMITED_TRIES = 20
 _LONGEST_WAIT = 3600
 _FAILURES_IN_A_ROW = 20
 
@@ -177,19 +180,15 @@ class LlmScorer:
         return answer
 
     def _call(self, question: Question) -> Reply:
-        tries = limited = 0
-        while True:
-            try:
-                reply = self._call_once(question)
-            except BusyError as busy:
-                tries, limited = tries + (not busy.limited), limited + busy.limited
-                if tries >= _TRIES or limited >= _LIMITED_TRIES:
-                    self._count(str(busy))
-                    raise _UnansweredError(f"{busy}, {tries + limited} times") from None
-                self._back_off(busy, tries + limited)
-            else:
-                self._count(None if reply.end == "complete" else reply.text)
-                return reply
+        try:
+            reply = retried(
+                lambda: self._call_once(question), _TRIES, rate_limited_tries=_RATE_LIMITED_TRIES, pause=self._pause
+            )
+        except TransientError as error:
+            self._count(str(error))
+            raise _UnansweredError(f"{error}, on every try") from None
+        self._count(None if reply.end == "complete" else reply.text)
+        return reply
 
     def _call_once(self, question: Question) -> Reply:
         stop, most = self._stop, question.most_tokens
@@ -199,21 +198,22 @@ class LlmScorer:
                 stop.wait(pause)
             if stop.is_set():
                 raise FdidxError("Stopped.")
+            began = time.perf_counter()
             reply = self._provider.ask(question)
+            log.debug("%s: %s in %.2f s", self.name, reply.end, time.perf_counter() - began)
             self._budget.charge(reply.tokens or most)
             return reply
-        except BusyError as busy:
-            self._budget.charge(most if busy.billed else (0, 0))
+        except TransientError as error:
+            self._budget.charge(most if isinstance(error, BilledError) else (0, 0))
             raise
         finally:
             self._budget.release(most)
 
-    def _back_off(self, busy: BusyError, attempt: int) -> None:
+    def _pause(self, error: TransientError, wait: float) -> None:
         """A rate limit, or a wait that the server names, holds every worker. A stray error holds only one."""
-        wait = min(0.1 * 2**attempt, 60) * random.uniform(1, 1.3) if busy.wait is None else busy.wait
         if wait > _LONGEST_WAIT:
             raise FdidxError(f"{self.name} asks for a wait of {wait / 3600:.1f} hours. Run this again then.")
-        if busy.limited or busy.wait is not None:
+        if error.rate_limited or error.wait is not None:
             with self._lock:
                 self._resume_at = max(self._resume_at, time.monotonic() + wait)
         else:

@@ -10,8 +10,9 @@ from google.auth.exceptions import GoogleAuthError
 from google.genai import errors, types
 
 from fdidx.density.llm.prompt import INSTRUCTIONS, SCHEMA, Question
-from fdidx.density.llm.provider import TIMEOUT_SECONDS, BusyError, Reply, failure
+from fdidx.density.llm.provider import TIMEOUT_SECONDS, BilledError, Reply, failure
 from fdidx.errors import FdidxError
+from fdidx.retry import TransientError
 
 DEFAULT_MODEL = "gemini-3.5-flash-lite"
 _PRICES = {DEFAULT_MODEL: (0.30, 2.50)}  # As reported in January 2027.
@@ -48,7 +49,8 @@ class Gemini:
         except GoogleAuthError:
             raise FdidxError(f"Gemini needs credentials. Check {_KEY}.") from None
         except (httpx2.HTTPError, ValueError) as error:
-            raise BusyError(type(error).__name__, billed=not isinstance(error, httpx2.ConnectError)) from None
+            kind = TransientError if isinstance(error, httpx2.ConnectError) else BilledError
+            raise kind(type(error).__name__) from None
         return _reply(response)
 
     def _failure(self, error: errors.APIError) -> Reply:

@@ -5,8 +5,9 @@ import os
 import openai
 
 from fdidx.density.llm.prompt import INSTRUCTIONS, SCHEMA, Question
-from fdidx.density.llm.provider import TIMEOUT_SECONDS, BusyError, Reply, failure
+from fdidx.density.llm.provider import TIMEOUT_SECONDS, BilledError, Reply, failure
 from fdidx.errors import FdidxError
+from fdidx.retry import TransientError
 
 
 class OpenAiCompatible:
@@ -49,9 +50,10 @@ class OpenAiCompatible:
             wait, spent = error.response.headers.get("retry-after"), error.code == "insufficient_quota"
             return failure(self.name, error.status_code, error.message, wait, spent=spent, key="OPENAI_API_KEY")
         except (openai.OpenAIError, ValueError) as error:
-            raise BusyError(type(error).__name__, billed=isinstance(error, openai.APITimeoutError)) from None
+            kind = BilledError if isinstance(error, openai.APITimeoutError) else TransientError
+            raise kind(type(error).__name__) from None
         if not getattr(response, "choices", None):
-            raise BusyError("the reply was not a chat completion")
+            raise TransientError("the reply was not a chat completion")
         choice, usage = response.choices[0], response.usage
         tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else None
         if choice.finish_reason == "stop" and not choice.message.refusal:

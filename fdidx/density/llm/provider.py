@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from fdidx.density.llm.prompt import Question
 from fdidx.errors import FdidxError
+from fdidx.retry import TransientError, seconds_asked
 
 TIMEOUT_SECONDS = 180
 
@@ -18,12 +19,8 @@ class Reply:
     tokens: tuple[int, int] | None = None
 
 
-class BusyError(Exception):
-    """Worth another try. `wait` is the server's word; `billed` means that the call may have been charged."""
-
-    def __init__(self, why: str, *, limited: bool = False, wait: float | None = None, billed: bool = False):
-        super().__init__(why)
-        self.limited, self.wait, self.billed = limited, wait, billed
+class BilledError(TransientError):
+    """A call that failed, but may have been charged."""
 
 
 class Provider(Protocol):
@@ -31,7 +28,7 @@ class Provider(Protocol):
     price: tuple[float, float] | None
 
     def ask(self, question: Question) -> Reply:
-        """Raises BusyError, or FdidxError where no call can succeed."""
+        """Ask once. Raises TransientError, or FdidxError where no call can succeed."""
 
 
 def failure(name: str, status: int, message: str, wait: str | None, *, spent: bool, key: str) -> Reply:
@@ -43,15 +40,8 @@ def failure(name: str, status: int, message: str, wait: str | None, *, spent: bo
     if status == 404:
         raise FdidxError(f"The server does not know {name}. Check the model's name, and --llm-url.")
     if status in (408, 429) or status >= 500:
-        raise BusyError(f"HTTP {status}", limited=status == 429, wait=_seconds(wait))
+        raise TransientError(f"HTTP {status}", rate_limited=status == 429, wait=seconds_asked(wait))
     too_long = status == 413 or re.search(
         r"(?i)context (length|size|window)|token count|too (long|many tokens)", message
     )
     return Reply("truncated" if too_long else "refused", f"HTTP {status}: {message[:200]}", tokens=(0, 0))
-
-
-def _seconds(wait: str | None) -> float | None:
-    try:
-        return float((wait or "").removesuffix("s"))
-    except ValueError:
-        return None
