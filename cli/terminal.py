@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from fdidx.cli.wording import in_flags
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ERASE_LINE = "\r\x1b[K"
 
@@ -31,7 +33,7 @@ def say(message: str) -> None:
 
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(("Warning: " if record.levelno == logging.WARNING else "") + record.getMessage())
+        say(("Warning: " if record.levelno == logging.WARNING else "") + in_flags(record.getMessage()))
 
 
 class ProgressLine:
