@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.common import arguments, empty, loaded, measured, seconds, table, with_vectors
 from fdidx.cluster import bulk
-from fdidx.cluster.connection import dumps
+from fdidx.cluster.client import dumps
 from tests.nodes import three_nodes
 
 

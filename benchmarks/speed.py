@@ -11,7 +11,7 @@ from opensearchpy import OpenSearch, helpers
 
 from benchmarks.common import arguments, corpus_files, empty, loaded, rows, seconds, table, with_vectors
 from fdidx import Index, mappings
-from fdidx.cluster.connection import dumps
+from fdidx.cluster.client import dumps
 from fdidx.embed import DEFAULT_MODEL, embedder
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries

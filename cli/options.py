@@ -43,6 +43,7 @@ def _option(*names: str, help: str, **settings: Any) -> click.Option:
 def _index(index: str, **connection: Any) -> object:
     from fdidx.index import Index
 
+    click.get_current_context().meta["index"] = index  # For the commands that messages suggest.
     return Index(index, progress=ProgressLine(), **connection)
 
 
@@ -53,14 +54,18 @@ def _scorer(scorer: str | None, **llm: Any) -> object:
 
 
 CONNECTION = (
-    _option("--url", help="The cluster. FDIDX_URL, and so on for the rest.  [default: the local server]"),
+    _option(
+        "--url",
+        multiple=True,
+        help="The cluster's hosts. FDIDX_URL, and so on.  [default: the local server]",
+    ),
     _option("--user", help="For basic auth."),
     _option("--password", help="FDIDX_PASSWORD keeps it out of the process list."),
     _option("--ca-certs", help="The authority that signed the cluster's certificate."),
     _option("--client-cert", help="A client certificate."),
     _option("--client-key", help="Its key."),
     _option("--aws-region", help="Sign requests with AWS SigV4."),
-    _option("--insecure", is_flag=True, help="Do not verify TLS."),
+    _option("--insecure", is_flag=True, default=None, help="Do not verify TLS."),
 )
 _LLM = (
     _option("--llm-url", help="The model server, such as http://localhost:8000/v1."),

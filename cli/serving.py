@@ -76,12 +76,12 @@ def stop(server: "LocalServer") -> None:
 @click.pass_obj
 def status(server: "LocalServer") -> None:
     """Say whether it runs, and where."""
-    from fdidx.cluster.connection import Cluster, Connection
+    from fdidx.cluster.client import Cluster
 
     if not (url := server.url()):
         click.echo(f"Not running. Its data is kept in {server.folder}.")
         raise click.exceptions.Exit(3)
-    vectors = "with k-NN" if Cluster(Connection(url)).has_knn() else "without k-NN, so with exact cosine"
+    vectors = "with k-NN" if Cluster.at(url).has_knn() else "without k-NN, so with exact cosine"
     click.echo(f"OpenSearch {server.version} is running {vectors}. Its data is in {server.folder}.\n{url}")
 
 

@@ -1,6 +1,6 @@
 """Commands that read documents or write to an index."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ import click
 
 from fdidx.cli import options
 from fdidx.cli.terminal import ProgressLine, erase_progress, number, print_json, print_table, say
+from fdidx.cli.wording import in_flags
 
 if TYPE_CHECKING:
     from fdidx.density.claims import Scorer
@@ -22,7 +23,8 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
     if report.drift:
         say(f"Warning: the calibration no longer fits: {report.drift}. Run `fdidx recalibrate`.")
     if as_json:
-        print_json(report)
+        problems = [replace(problem, message=in_flags(problem.message)) for problem in report.problems]
+        print_json(replace(report, problems=problems))
     else:
         spent = f"\n{'Estimate' if report.dry_run else 'Spent'}: {report.usage}" if report.usage else ""
         click.echo(f"{report}{spent}", err=err)

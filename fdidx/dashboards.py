@@ -1,10 +1,9 @@
 """Saved objects for OpenSearch Dashboards."""
 
 import json
-from urllib.parse import urlsplit
 
 from fdidx import mappings
-from fdidx.cluster.connection import Connection
+from fdidx.cluster.connection import Connection, parse_url, without_credentials
 from fdidx.cluster.layout import Layout
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
@@ -128,26 +127,27 @@ def ndjson(objects: list[Json]) -> str:
     return "".join(json.dumps(each) + "\n" for each in objects)
 
 
-def import_objects(url: str, objects: list[Json], connection: Connection, auth: tuple[str, str] | None) -> None:
+def import_objects(url: str, objects: list[Json], connection: Connection) -> None:
+    """Import saved objects into the Dashboards at `url`, with the cluster's credentials unless it has its own."""
     import requests
 
-    parts = urlsplit(url)
-    shown = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    parts = parse_url(url)
+    shown = without_credentials(parts)
     try:
         reply = requests.post(
-            f"{url.rstrip('/')}/api/saved_objects/_import",
+            f"{parts.geturl().rstrip('/')}/api/saved_objects/_import",
             params={"overwrite": "true"},
             headers={"osd-xsrf": "true"},
             files={"file": ("fdidx.ndjson", ndjson(objects))},
-            auth=None if parts.username else auth,
+            auth=None if parts.username else connection.basic_auth,
             verify=False if connection.insecure else connection.ca_certs or True,
             timeout=60,
         )
         if not reply.ok:
-            raise FdidxError(f"{shown} answered HTTP {reply.status_code}. Check --dashboards-url and --user.")
+            raise FdidxError(f"{shown} answered HTTP {reply.status_code}. Check that address, and `user`.")
         result = reply.json()
     except requests.RequestException as error:
-        raise FdidxError(f"Cannot import into {shown} ({type(error).__name__}). Check --dashboards-url.") from None
+        raise FdidxError(f"Cannot import into {shown} ({type(error).__name__}). Check that address.") from None
     if not result.get("success"):  # It answers 200 even then.
         failures = "; ".join(f"{each['id']}: {each['error']['type']}" for each in result.get("errors", []))
-        raise FdidxError(f"Dashboards refused some objects ({failures}). Import the file of --out by hand.")
+        raise FdidxError(f"Dashboards refused some objects ({failures}). Save them to a file, and import that by hand.")

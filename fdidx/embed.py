@@ -68,7 +68,7 @@ class SentenceTransformerModel:
         try:
             self._model = SentenceTransformer(name)  # It takes a GPU if there is one.
         except (OSError, ValueError) as error:
-            raise FdidxError(f"Cannot load the model {name}; check --model. {error}") from error
+            raise FdidxError(f"Cannot load the model {name}; check `model`. {error}") from error
         known = (pair for family, pair in _PREFIXES.items() if re.search(family, Path(name).name.lower()))
         self._prefixes = (None, None) if any(self._model.prompts.values()) else next(known, (None, None))
         self._lock = threading.Lock()

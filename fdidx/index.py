@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from numpy.typing import ArrayLike
 
 from fdidx import dashboards
-from fdidx.cluster.connection import Cluster, Connection, dumps
+from fdidx.cluster.client import Cluster, dumps
+from fdidx.cluster.connection import Connection
 from fdidx.cluster.layout import Layout
 from fdidx.density.claims import Scorer
 from fdidx.density.scorers import make_scorer
@@ -37,6 +38,9 @@ from fdidx.query.rescore import rescored
 from fdidx.query.search import Search
 from fdidx.records import Json, Progress, silent
 
+if TYPE_CHECKING:
+    from opensearchpy import OpenSearch
+
 _FRESH_SECONDS = 5
 
 
@@ -47,22 +51,48 @@ class Index:
     with no URL, the managed local server is used, and started when needed.
     """
 
-    def __init__(self, name: str, url: str | None = None, *, progress: Progress = silent, **connection: Any) -> None:
+    def __init__(
+        self,
+        name: str,
+        url: str | Sequence[str] | None = None,
+        *,
+        client: "OpenSearch | None" = None,
+        user: str | None = None,
+        password: str | None = None,
+        ca_certs: str | None = None,
+        client_cert: str | None = None,
+        client_key: str | None = None,
+        aws_region: str | None = None,
+        insecure: bool | None = None,
+        progress: Progress = silent,
+    ) -> None:
         if not re.fullmatch(r'[^\s\\/*?"<>|,#:_+-][^\s\\/*?"<>|,#:]{0,199}', name) or not name.strip("."):
             raise FdidxError(f"{name!r} cannot name an index. Name one index, or an alias for several.")
-        self.name, self._progress = name, progress
-        self._connection = Connection.from_environment(url=url, **connection)
+        self.name = name
+        self._progress = progress
         self._lock = threading.Lock()
-        self._connected: Cluster | None = None
         self._cached: tuple[float, Layout] | None = None
+        settings = {
+            "user": user,
+            "password": password,
+            "ca_certs": ca_certs,
+            "client_cert": client_cert,
+            "client_key": client_key,
+            "aws_region": aws_region,
+        }
+        if client is not None and (url or insecure or any(settings.values())):
+            raise FdidxError("`client` brings its own hosts and credentials. Leave the other connection settings out.")
+        self._connection = Connection.of(url, insecure, **settings) if client is None else Connection()
+        self._cluster = None if client is None else Cluster(client)
 
     @property
     def cluster(self) -> Cluster:
+        """The cluster that the index is on. The first use starts the local server, if that is it."""
         with self._lock:
-            if not self._connected:
-                connection = self._connection
-                self._connected = Cluster(connection if connection.url else Connection(LocalServer().start()))
-            return self._connected
+            if not self._cluster:
+                is_local = not self._connection.urls
+                self._cluster = Cluster.at(LocalServer().start()) if is_local else Cluster(self._connection.client())
+            return self._cluster
 
     def _layout(self) -> Layout:
         """For searches: a few seconds old at most, so that another process's `tune` is picked up."""
@@ -154,5 +184,5 @@ class Index:
         """The index's saved objects, imported into the Dashboards at `url` if one is given."""
         objects = dashboards.saved_objects(self._layout())
         if url:
-            dashboards.import_objects(url, objects, self._connection, self.cluster.basic_auth)
+            dashboards.import_objects(url, objects, self._connection)
         return objects

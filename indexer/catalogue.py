@@ -88,7 +88,7 @@ class Catalogue:
             revision = not new.named and same_work(old, new)
             if not (copy or revision or self._overwrite):
                 message = f"the id {new.id} is also that of a different record, at {old.place}, which is kept."
-                self._report.note(Problem(new.place, f"{message} Give each its own id, or pass --replace."))
+                self._report.note(Problem(new.place, f"{message} Give each its own id, or pass `replace=True`."))
                 return
             self._report.duplicates += 1
             older, newer = (new, old) if new.precedence < old.precedence else (old, new)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import orjson
 
-from fdidx.cluster.connection import path
+from fdidx.cluster.client import path
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import scan
 from fdidx.indexer.catalogue import same_work, settled_id
@@ -45,7 +45,7 @@ def changed(
                 overwrite or same_work(old, new) or (new.named and new.file and fd["origin"] == text_hash(new.file))
             ):
                 message = f"the id {new.id} is that of a different document in the index, which is kept."
-                report.note(Problem(new.place, f"{message} Give this its own id, or pass --replace."))
+                report.note(Problem(new.place, f"{message} Give this its own id, or pass `replace=True`."))
             elif new.precedence < fd["precedence"] and not (overwrite or new.named or new.retracted):
                 report.unchanged += 1
             elif new.id != document.id or (old.retracted and not new.named):

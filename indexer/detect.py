@@ -10,7 +10,7 @@ _USUAL = ("text", "content", "contents", "body", "abstract", "page_content", "pa
 
 def text_field(layout: Layout, chosen: str | None) -> str:
     if chosen:
-        return source_field(layout, chosen, "--text-field")
+        return source_field(layout, chosen, "text_field")
     texts = [n for n, field in layout.fields.items() if field.get("type") in _TEXT_TYPES and not field["nested"]]
     others = [name for name in texts if name.lower() != "title" and not name.startswith("metadata.")]
     usual = [name for name in others if name.rpartition(".")[2].lower() in _USUAL]
@@ -18,7 +18,7 @@ def text_field(layout: Layout, chosen: str | None) -> str:
         if len(candidates) == 1:
             return candidates[0]
     listed = ", ".join(usual or texts) or "none outside nested fields"
-    raise FdidxError(f"Which field of {layout.name} holds the text ({listed})? Name it with --text-field.")
+    raise FdidxError(f"Which field of {layout.name} holds the text ({listed})? Name it with `text_field`.")
 
 
 def title_field(layout: Layout, text: str) -> str | None:
@@ -26,18 +26,18 @@ def title_field(layout: Layout, text: str) -> str | None:
     return next((name for name in names if layout.fields.get(name, {}).get("type") in _TEXT_TYPES), None)
 
 
-def source_field(layout: Layout, name: str, flag: str) -> str:
+def source_field(layout: Layout, name: str, argument: str) -> str:
     """The name under which a field stands in `_source`."""
     parent, _, last = name.rpartition(".")
     if last in layout.fields.get(parent, {}).get("fields", {}):
         name = parent
     field = layout.fields.get(name)
     if field is None:
-        if flag != "--text-field" and any(str(i.mapping.get("dynamic")) == "false" for i in layout.indexes):
+        if argument != "text_field" and any(str(i.mapping.get("dynamic")) == "false" for i in layout.indexes):
             return name
-        raise FdidxError(f"{layout.name} has no field {name}. Check {flag}.")
+        raise FdidxError(f"{layout.name} has no field {name}. Check `{argument}`.")
     if field["nested"] or "properties" in field:
-        raise FdidxError(f"{name} is an object or is nested, and FD* needs one value a document. Check {flag}.")
+        raise FdidxError(f"{name} is an object or is nested, and FD* needs one value a document. Check `{argument}`.")
     return str(field["path"]) if field.get("type") == "alias" else name
 
 
@@ -49,7 +49,7 @@ def vector_field(layout: Layout, chosen: str | None) -> VectorField | None:
     ]
     if (chosen and chosen not in names) or (not chosen and len(names) > 1):
         listed = ", ".join(names) or "none"
-        raise FdidxError(f"Name one of the vector fields of {layout.name} ({listed}) with --vector-field.")
+        raise FdidxError(f"Name one of the vector fields of {layout.name} ({listed}) with `vector_field`.")
     if not names:
         return None
     name = chosen or names[0]

@@ -32,7 +32,7 @@ VERSIONS_RISE = (
 
 def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Progress) -> Report:
     if not 1 <= options.slice[0] <= options.slice[1]:
-        raise FdidxError("--slice must be i/n, with i from 1 to n.")
+        raise FdidxError("`slice` must be part i of n, with i from 1 to n.")
     guards.check(layout)
     given, old = given_settings(layout, options), layout.installed
     profile = configured(layout, given, scorer)
@@ -44,11 +44,11 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
     if first:
         profile = profile.model_copy(update={"scorer": scorer.name, "scorer_identity": scorer.identity})
     elif options.bins and options.bins != len(profile.calibration.bins):
-        raise FdidxError(f"The bins are fitted already. Run `fdidx recalibrate --bins {options.bins}`.")
+        raise FdidxError(f"The bins are fitted already. Run `recalibrate(bins={options.bins})`.")
     run = _Run(layout, scorer, options.rate, progress, Report(dry_run=options.dry_run))
     tasks = run.plan(profile, everything=first, part=options.slice)
     if first and not any(task.text.strip() for task in tasks) and (options.slice[1] == 1 or tasks):
-        raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check --text-field.")
+        raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
     if options.dry_run:
         log.info("%s", _plan(layout, profile, first))
         run.report.written, run.report.usage = len(tasks), scorer.estimate(pipeline.to_score(tasks))
@@ -83,12 +83,12 @@ def recalibrate(layout: Layout, bins: int | None, rate: float | None, progress: 
         tasks, OfflineScorer(), bins or len(layout.profile.calibration.bins), progress
     )
     if not calibration.count:
-        raise FdidxError(f"No document in {layout.name} has a current score. Run `fdidx enrich` first.")
+        raise FdidxError(f"No document in {layout.name} has a current score. Run `enrich()` first.")
     run.layout = layout.amend(calibration=calibration)
     run.write(audits, len(tasks))
     settle(run.layout, anew=True)
     if run.report.skipped:
-        log.warning("%d documents have no current score and were left out. Run `fdidx enrich`.", run.report.skipped)
+        log.warning("%d documents have no current score and were left out. Run `enrich()`.", run.report.skipped)
     return run.report
 
 

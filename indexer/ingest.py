@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from fdidx import mappings
-from fdidx.cluster.connection import Cluster, ClusterError, path
+from fdidx.cluster.client import Cluster, path
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_CHUNKING, Profile, VectorField
 from fdidx.cluster.scan import refresh
@@ -50,7 +51,7 @@ def ingest(
     catalogue = Catalogue(read(sources, options), report, progress, options.replace)
     if layout and catalogue.has_vectors and layout.profile.embedder and not options.model:
         raise FdidxError(
-            f"The records bring their own vectors. If {layout.profile.embedder} made them, say so with --model."
+            f"The records bring their own vectors. If {layout.profile.embedder} made them, say so with `model`."
         )
     chunking = (options.chunk_words, options.chunk_words) if options.chunk_words else DEFAULT_CHUNKING
     if layout:
@@ -93,20 +94,22 @@ def ingest(
 def _check(layout: Layout, options: IngestOptions, scorer: Scorer) -> None:
     if not (layout.installed and layout.profile.owned and len(layout.indexes) == 1):
         raise FdidxError(
-            f"{layout.name} exists, and ingest did not create it. Choose another --index, or add FD* to this "
-            f"one with `fdidx enrich --index {layout.name}`."
+            f"{layout.name} exists, and ingest did not create it. Choose another name, or add FD* to this "
+            "one with `enrich()`."
         )
     profile = layout.profile
     fixed = {
-        "--model": (options.model and model_name(options.model), profile.embedder),
-        "--shards": (options.shards, layout.shards),
-        "--chunk-words": (options.chunk_words, profile.chunking[0]),
-        "--bins": (options.bins, len(profile.calibration.bins)),
+        "model": (options.model and model_name(options.model), profile.embedder),
+        "shards": (options.shards, layout.shards),
+        "chunk_words": (options.chunk_words, profile.chunking[0]),
+        "bins": (options.bins, len(profile.calibration.bins)),
     }
-    for flag, (asked, has) in fixed.items():
+    for argument, (asked, has) in fixed.items():
         if asked and asked != has:
-            other = f"run `fdidx recalibrate --bins {asked}`" if flag == "--bins" else "use a new --index"
-            raise FdidxError(f"{layout.name} was made with {flag} {has}, not {asked}. Leave it out, or {other}.")
+            other = f"run `recalibrate(bins={asked})`" if argument == "bins" else "use a new index"
+            raise FdidxError(
+                f"{layout.name} was made with `{argument}={has!r}`, not {asked}. Omit it, or {other}."
+            )
     pipeline.hold_to(profile, scorer)
 
 

@@ -65,7 +65,7 @@ def fitted(
 ) -> tuple[Calibration, Iterator[Audited[T]]]:
     """The first of the two passes that Z needs."""
     if not 1 <= bins <= MOST_BINS:
-        raise FdidxError(f"--bins must be from 1 to {MOST_BINS}.")
+        raise FdidxError(f"`bins` must be from 1 to {MOST_BINS}.")
     token_counts, raws = array("i"), array("d")
 
     def measured() -> Iterator[Audit]:
@@ -84,8 +84,8 @@ def hold_to(profile: Profile, scorer: Scorer) -> None:
     """One index never pools two scorers."""
     if scorer.name != profile.scorer:
         raise FdidxError(
-            f"The index is scored by {profile.scorer}, not {scorer.name}. Pass --scorer {profile.scorer}, or "
-            f"score it all anew: fdidx enrich --index {profile.names[0]} --scorer {scorer.name} --switch-scorer"
+            f"The index is scored by {profile.scorer}, not {scorer.name}. Pass `scorer={profile.scorer!r}`, or "
+            f"score it all anew with `enrich(scorer={scorer.name!r}, switch_scorer=True)`."
         )
     if profile.scorer_identity:
         scorer.pin(profile.scorer_identity)

@@ -65,13 +65,13 @@ def pubmed(
     """
     out, wanted, claims = Path(out), dict.fromkeys(map(str, pmids)), list(claims)
     if not (query or wanted or claims):
-        raise FdidxError("Give a query, --pmids or --queries.")
+        raise FdidxError("Give a query, PMIDs or claims to search for.")
     if per_tier is not None and not 1 <= per_tier <= _MOST_PER_SEARCH:
-        raise FdidxError(f"--per-tier must be from 1 to {_MOST_PER_SEARCH:,}, PubMed's limit. Split the query by year.")
+        raise FdidxError(f"`per_tier` must be from 1 to {_MOST_PER_SEARCH:,}, PubMed's limit. Split the query by year.")
     if bad := next((pmid for pmid in wanted if not re.fullmatch(r"[0-9]{1,9}", pmid)), None):
         raise FdidxError(f"{bad!r} is not a PMID.")
     if out.exists():
-        raise FdidxError(f"{out} exists. Delete it, or choose another --out.")
+        raise FdidxError(f"{out} exists. Delete it, or choose another `out`.")
     eutils = _Eutils(url or os.environ.get("FDIDX_EUTILS_URL", EUTILS), out.with_name(out.name + ".part"))
     for tier in _TIERS if query else ():
         wanted |= dict.fromkeys(eutils.search(f"({query}) AND hasabstract {tier}", per_tier or 200))

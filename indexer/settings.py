@@ -42,9 +42,9 @@ def given_settings(layout: Layout, options: EnrichOptions) -> Json:
     if options.vector_field or not old:
         given["vector"] = detect.vector_field(layout, options.vector_field)
     if options.source_field:
-        given["source_field"] = detect.source_field(layout, options.source_field, "--source-field")
+        given["source_field"] = detect.source_field(layout, options.source_field, "source_field")
     if options.retracted_field:
-        given["retracted_field"] = detect.source_field(layout, options.retracted_field, "--retracted-field")
+        given["retracted_field"] = detect.source_field(layout, options.retracted_field, "retracted_field")
     if options.source_map:
         given["source_map"] = dict(options.source_map)
     if options.store_claims:
@@ -67,9 +67,9 @@ def configured(layout: Layout, given: Json, scorer: Scorer) -> Profile:
     ):
         raise FdidxError(f"ingest made {layout.name}, so its text field and model are fixed. Leave them out.")
     if profile.source_map and not profile.source_field:
-        raise FdidxError("--source-map needs --source-field.")
+        raise FdidxError("`source_map` needs `source_field`.")
     if "embedder" in given and profile.embedder:
         dimension = embedder(profile.embedder).embed(["fdidx"]).shape[1]
         if not profile.vector or dimension != profile.vector.dimension:
-            raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check --model.")
+            raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check `model`.")
     return profile

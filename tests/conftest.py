@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from fdidx import FdidxError, Index, LocalServer
 from fdidx.cli.main import main
-from fdidx.cluster.connection import Cluster, Connection
+from fdidx.cluster.client import Cluster
 from fdidx.embed import DEFAULT_MODEL, embedder
 from fdidx.home import home
 from tests.corpus import SAMPLE
@@ -45,7 +45,7 @@ def url():
 
 @pytest.fixture(scope="session")
 def cluster(url):
-    return Cluster(Connection(url))
+    return Cluster.at(url)
 
 
 @pytest.fixture(scope="session")

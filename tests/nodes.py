@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from fdidx import LocalServer
-from fdidx.cluster.connection import Cluster, Connection
+from fdidx.cluster.client import Cluster
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def three_nodes():
     try:
         with ThreadPoolExecutor(3) as pool:
             urls = list(pool.map(LocalServer.start, nodes))
-        Cluster(Connection(urls[0])).send("GET", "/_cluster/health", wait_for_nodes="3", timeout="90s")
+        Cluster.at(urls[0]).send("GET", "/_cluster/health?wait_for_nodes=3&timeout=90s")
         yield nodes
     finally:
         for node in nodes:

@@ -248,7 +248,7 @@ def test_dotted_multi_valued_text_with_no_vectors(index):
 
 def test_an_ambiguous_mapping_asks_for_a_flag(index):
     owners_index(index, 5, mapping={"properties": {"content": {"type": "text"}}})
-    with pytest.raises(FdidxError, match=r"body, content.*--text-field"):
+    with pytest.raises(FdidxError, match=r"body, content.*`text_field`"):
         index.enrich()
     with pytest.raises(FdidxError, match="has text in content"):
         index.enrich(text_field="content")

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fdidx import FdidxError, Index, LocalServer
-from fdidx.cluster.connection import Cluster, Connection
+from fdidx.cluster.client import Cluster
 from tests import test_readers, test_scorer
 from tests.corpus import documents, ids, owners_index, stored, vector, write_jsonl
 from tests.nodes import three_nodes
@@ -161,7 +161,7 @@ def test_a_node_dies_in_mid_write(new_index, file):
         with Gateway(nodes[0].url(), kill_at_the_second_write) as gateway, contextlib.suppress(FdidxError):
             Index("survivor", gateway.url).ingest(file, shards=3)
         assert not nodes[2].process()
-        direct.cluster.send("GET", "/_cluster/health", wait_for_status="yellow", wait_for_nodes="2", timeout="90s")
+        direct.cluster.send("GET", "/_cluster/health?wait_for_status=yellow&wait_for_nodes=2&timeout=90s")
         assert direct.ingest(file).ok and state(direct) == state(calm)
         assert ids(direct.search(vector=vector(1))) == ids(calm.search(vector=vector(1)))
 
@@ -169,8 +169,8 @@ def test_a_node_dies_in_mid_write(new_index, file):
         direct.cluster.send(
             "PUT", "/survivor/_settings", {"index.auto_expand_replicas": "false", "index.number_of_replicas": 0}
         )
-        direct.cluster.send("GET", "/_cluster/health", wait_for_no_relocating_shards="true", timeout="90s")
-        holders = json.dumps(direct.cluster.send("GET", "/_cat/shards/survivor", format="json"))
+        direct.cluster.send("GET", "/_cluster/health?wait_for_no_relocating_shards=true&timeout=90s")
+        holders = json.dumps(direct.cluster.send("GET", "/survivor/_search_shards")["nodes"])
         next(node for node in nodes[1:] if node.folder.name in holders).process().kill()
         time.sleep(2)
         for search in (lambda: direct.search(vector=vector(1)), lambda: direct.search_many({"a": "pain", "b": "pain"})):
@@ -197,12 +197,12 @@ def test_interrupted_downloads_and_a_server_without_its_plugin(tmp_path, monkeyp
         killed_at("*/program/lib", "local", "start")
         with monkeypatch.context() as patch:
             patch.setenv("FDIDX_KNN_ZIP", str(tmp_path / "absent.zip"))
-            assert not Cluster(Connection(server.start())).has_knn()
+            assert not Cluster.at(server.start()).has_knn()
         killed_at("models/*/.cache/**/*.incomplete", "demo")
         done = subprocess.run([*FDIDX, "demo"], capture_output=True, text=True, check=True)
         assert "exact cosine" in done.stderr and "C: FD*" in done.stdout
         server.stop()
-        assert Cluster(Connection(server.start())).has_knn()
+        assert Cluster.at(server.start()).has_knn()
         assert Index("fdidx-demo").status().documents == 60
     finally:
         server.stop()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fdidx import FdidxError, Index
-from fdidx.cluster.connection import Cluster
+from fdidx.cluster.client import Cluster
 from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, embedder
 from fdidx.indexer.scale import estimate_contrast, estimate_scale
@@ -139,7 +139,7 @@ def test_what_an_index_was_made_with_is_fixed(sample, index):
     with pytest.raises(FdidxError, match="their own vectors"):
         sample.ingest(documents(1))
     index.cluster.send("PUT", f"/{index.name}")
-    with pytest.raises(FdidxError, match="fdidx enrich"):
+    with pytest.raises(FdidxError, match=r"`enrich\(\)`"):
         index.ingest(SAMPLE)
 
 

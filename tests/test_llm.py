@@ -98,7 +98,7 @@ def test_a_dry_run_estimates_and_the_summary_gives_what_was_spent(llm, name, cli
 @pytest.mark.parametrize("usage", [True, False])
 def test_max_cost_is_never_passed(llm, scorer, usage):
     llm.usage, limited = usage, scorer(max_cost=0.04, price=PRICE)
-    with pytest.raises(FdidxError, match=r"--max-cost 0.04.*Spent"):
+    with pytest.raises(FdidxError, match=r"max_cost=0.04.*Spent"):
         audits(limited)
     assert 0 < len(llm.calls) * 0.0014 <= limited.usage.cost + 1e-9 <= 0.04
     audits(scorer())
@@ -106,7 +106,7 @@ def test_max_cost_is_never_passed(llm, scorer, usage):
 
 
 def test_max_cost_needs_a_price(llm):
-    with pytest.raises(FdidxError, match="--price"):
+    with pytest.raises(FdidxError, match="`price`"):
         make_scorer("openai", LlmOptions(llm.url, max_cost=1))
 
 
@@ -210,15 +210,15 @@ def test_an_index_never_pools_scorers_or_rerouted_models(llm, scorer, index):
         return {source["fd"]["scorer"].split("@")[0].split(":")[-1] for source in stored(index).values()}
 
     index.ingest(documents(20))
-    with pytest.raises(FdidxError, match="--switch-scorer"):
+    with pytest.raises(FdidxError, match="switch_scorer=True"):
         index.ingest(documents(5, 20), scorer=scorer())
     assert index.enrich(scorer=scorer(), switch_scorer=True).written == 20 and scorers() == {"toy-1"}
     calls = len(llm.calls)
-    with pytest.raises(FdidxError, match="Pass --scorer"):
+    with pytest.raises(FdidxError, match="Pass `scorer="):
         index.ingest(documents(5, 20))
     assert len(llm.calls) == calls
     llm.served = "toy-2"
-    with pytest.raises(FdidxError, match=r"toy-1.*toy-2.*--switch-scorer"):
+    with pytest.raises(FdidxError, match=r"toy-1.*toy-2.*switch_scorer"):
         index.ingest(documents(5, 20), scorer=scorer())
     assert scorers() == {"toy-1"}
     assert index.enrich(scorer=scorer(), switch_scorer=True).written == 20 and scorers() == {"toy-2"}
@@ -249,7 +249,7 @@ def test_a_batch_job_is_found_again_when_its_name_was_lost(llm):
 def test_batch_keeps_to_max_cost(llm):
     llm.polls_needed = 0
     scorer = make_scorer("gemini", LlmOptions(llm.url, price=PRICE, batch=True, max_cost=0.02))
-    with pytest.raises(FdidxError, match="--max-cost"):
+    with pytest.raises(FdidxError, match="max_cost"):
         audits(scorer)
     assert 0 < scorer.usage.cost == pytest.approx(llm.answered.total() * 0.0007) and scorer.usage.cost <= 0.02
 

@@ -131,7 +131,7 @@ def test_a_bad_line_is_named_and_the_rest_are_read(read, bad, message):
     ("content", "message"),
     [
         ("PMID,Title,First Author\n1,A title,Lee K\n", "format PubMed"),
-        ("id,title,notes\n1,A title,words\n", "--text-field"),
+        ("id,title,notes\n1,A title,words\n", "`text_field`"),
         ("id,text\n1,one, two\n", "3 cells under 2 columns"),
         ('id,text\n1,"never closed\n2,next\n', "runs to line 3"),
         ("id,text,text\n1,a,b\n", "two columns"),

@@ -158,12 +158,12 @@ def test_one_index_serves_many_threads(sample):
     [
         ({"text": " "}, "empty"),
         ({"text": "x" * 20_000}, "limit"),
-        ({"weight": 1.0}, "--weight"),
-        ({"weight": float("nan")}, "--weight"),
+        ({"weight": 1.0}, "`weight`"),
+        ({"weight": float("nan")}, "`weight`"),
         ({"offset": 10_000}, "at most"),
         ({"vector": [1, 2]}, "384 finite"),
         ({"filter": "year"}, "Write it like"),
-        ({"mode": "bm25-fd", "rescale": "minmax"}, "only to --mode fd"),
+        ({"mode": "bm25-fd", "rescale": "minmax"}, "only to `mode='fd'`"),
     ],
 )
 def test_bad_searches_say_why(sample, options, message):

@@ -1,7 +1,7 @@
 import pytest
 
 from fdidx import FdidxError
-from fdidx.cluster.connection import Cluster
+from fdidx.cluster.client import Cluster
 from tests.corpus import documents, ids, owners_index, vector
 
 QUERY = vector(9999)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from fdidx.cluster.connection import Cluster, ClusterError, cause, dumps
+from fdidx.cluster.client import Cluster, ndjson, patiently
+from fdidx.cluster.errors import BLOCKED, BUSY_STATUSES, BusyClusterError, cause
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 from fdidx.streams import in_threads
@@ -13,8 +14,6 @@ T = TypeVar("T")
 
 _BATCH_BYTES = 4 << 20
 _WRITERS = 2
-_WAITS = (0.5, 1, 2, 4, 8, 15, 30)
-_BUSY = (0, 429, 502, 503, 504)
 
 
 class Write(NamedTuple, Generic[T]):
@@ -40,7 +39,7 @@ def _batches(writes: Iterable[Write[T]], rate: float | None) -> Iterator[list[tu
     batch: list[tuple[T, bytes]] = []
     size, due = 0, time.monotonic()
     for item, action, body in writes:
-        batch.append((item, b"%b\n%b\n" % (dumps(action), dumps(body))))
+        batch.append((item, ndjson([action, body])))
         size += len(batch[-1][1])
         if len(batch) >= most or size >= _BATCH_BYTES:
             yield batch
@@ -53,35 +52,34 @@ def _batches(writes: Iterable[Write[T]], rate: float | None) -> Iterator[list[tu
 
 
 def _send(cluster: Cluster, batch: list[tuple[T, bytes]]) -> list[Outcome[T]]:
+    """Send a batch, and then again whatever part of it the cluster was too busy for."""
     done: list[Outcome[T]] = []
-    for wait in (0, *_WAITS):
-        time.sleep(wait)
-        try:
-            reply = cluster.send(
-                "POST",
-                "/_bulk",
-                b"".join(lines for _, lines in batch),
-                filter_path="items.*.status,items.*.error",
-            )
-        except ClusterError as error:
-            if error.status not in _BUSY or error.kind == "cluster_block_exception":
-                raise
-            why = str(error)
-            continue
+
+    def send_the_rest() -> None:
+        nonlocal batch
+        body = b"".join(lines for _, lines in batch)
+        reply = cluster.send_once("POST", "/_bulk", body, filter_path="items.*.status,items.*.error")
         again = []
         for (item, lines), answer in zip(batch, reply["items"], strict=True):
             (result,) = answer.values()
             failure = result.get("error", {})
-            if failure.get("type") == "cluster_block_exception":
+            if failure.get("type") == BLOCKED:
                 raise FdidxError(
                     f"The index takes no writes: {cause(failure)} Free disk space or lift the block, then "
-                    "run the same command again."
+                    "run this again."
                 )
-            if result["status"] in _BUSY:
+            if result["status"] in BUSY_STATUSES:
                 again.append((item, lines))
                 why = cause(failure)
             else:
                 done.append(Outcome(item, result["status"], cause(failure)))
-        if not (batch := again):
-            return done
-    raise FdidxError(f"Writes kept failing for a minute: {why} What was written stays; run it again to go on.")
+        if batch := again:
+            raise BusyClusterError(why)
+
+    try:
+        patiently(send_the_rest)
+    except BusyClusterError as error:
+        raise FdidxError(
+            f"Writes kept failing for a minute: {error} What was written stays; run it again to go on."
+        ) from None
+    return done

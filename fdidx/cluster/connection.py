@@ -1,11 +1,11 @@
-"""A connection to a cluster, and the one place where its errors become ours."""
+"""From URLs and credentials to an OpenSearch client."""
 
 import os
 import re
-from dataclasses import dataclass, field, fields
-from functools import cached_property
-from typing import Any, Self
-from urllib.parse import quote, unquote, urlsplit
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import orjson
 
@@ -13,15 +13,19 @@ from fdidx.errors import FdidxError
 from fdidx.extras import require_extra
 from fdidx.records import Json
 
-_OLDEST = (2, 19)
+if TYPE_CHECKING:
+    from opensearchpy import OpenSearch
+
 _TIMEOUT = 120
+_POOL_SIZE = 32
+_TLS_SETTINGS = ("ca_certs", "client_cert", "client_key", "insecure")
 
 
 @dataclass(frozen=True)
 class Connection:
-    """How to reach a cluster. With no `url`, the managed local server."""
+    """How to reach a cluster. With no `urls`, the managed local server."""
 
-    url: str | None = field(default=None, repr=False)
+    urls: tuple[SplitResult, ...] = field(default=(), repr=False)
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     ca_certs: str | None = None
@@ -31,148 +35,94 @@ class Connection:
     insecure: bool = False
 
     @classmethod
-    def from_environment(cls, **given: Any) -> Self:
+    def of(cls, url: str | Sequence[str] | None, insecure: bool | None = None, **given: str | None) -> Self:
         """The given settings, and FDIDX_URL, FDIDX_USER and so on for the rest."""
-        if unknown := given.keys() - {f.name for f in fields(cls)}:
-            raise TypeError(f"A connection has no setting {', '.join(sorted(unknown))}")
-        found = {f.name: given.get(f.name) or os.environ.get(f"FDIDX_{f.name.upper()}") for f in fields(cls)}
-        insecure = str(found.pop("insecure")).lower() in ("1", "true", "yes")
-        return cls(**found, insecure=insecure)
+        settings = {name: value or os.environ.get(f"FDIDX_{name.upper()}") for name, value in given.items()}
+        insecure_by_default = os.environ.get("FDIDX_INSECURE", "").lower() in ("1", "true", "yes")
+        connection = cls(
+            urls=_split_urls(url or os.environ.get("FDIDX_URL") or ()),
+            insecure=insecure_by_default if insecure is None else insecure,
+            **settings,
+        )
+        for name in [name for name, value in (given | {"insecure": insecure}).items() if value]:
+            if reason := connection._unused_because(name):
+                raise FdidxError(f"`{name}` does not apply {reason}.")
+        return connection
 
+    @property
+    def basic_auth(self) -> tuple[str, str] | None:
+        """The user and password, as given or else as the first URL that has them says."""
+        url = next((url for url in self.urls if url.username), urlsplit(""))
+        user = self.user or unquote(url.username or "")
+        return (user, self.password or unquote(url.password or "")) if user else None
 
-class ClusterError(FdidxError):
-    """`status` is the HTTP status, or 0 if no answer came. `kind` is OpenSearch's name for the error."""
-
-    def __init__(self, message: str, status: int = 0, kind: str = "") -> None:
-        super().__init__(message)
-        self.status, self.kind = status, kind
-
-
-def dumps(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def path(*parts: str) -> str:
-    return "".join("/" + quote(part, safe="") for part in parts)
-
-
-def cause(error: Json | str) -> str:
-    """The innermost reason in an OpenSearch error."""
-    if isinstance(error, str):
-        return error
-    inner = (error.get("failed_shards") or [{}])[0].get("reason") or error.get("caused_by")
-    return (cause(inner) if inner else "") or str(error.get("reason") or error.get("type") or "")
-
-
-class Cluster:
-    """Safe to share between threads."""
-
-    def __init__(self, connection: Connection) -> None:
+    def client(self) -> "OpenSearch":
+        """A client that takes turns between the URLs, and passes over one that is down."""
         import opensearchpy
 
-        url = connection.url or ""
+        class FastJson(opensearchpy.JSONSerializer):
+            def loads(self, s: str) -> Any:
+                return orjson.loads(s)
+
         try:
-            parts = urlsplit(url if "://" in url else f"https://{url}")
-            port = parts.port or (443 if parts.scheme == "https" else 80)
-        except ValueError:
-            parts = None
-        if not parts or not parts.hostname or parts.scheme not in ("http", "https"):
-            raise FdidxError("--url must look like https://host:9200.")
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl().rstrip("/")
-        user = connection.user or unquote(parts.username or "")
-        self.basic_auth = (user, connection.password or unquote(parts.password or "")) if user else None
-        try:
-            self._http = opensearchpy.Urllib3HttpConnection(
-                host=parts.hostname,
-                port=port,
-                url_prefix=parts.path,
-                use_ssl=parts.scheme == "https",
-                http_auth=_aws_signer(connection.aws_region) if connection.aws_region else self.basic_auth,
-                verify_certs=not connection.insecure,
+            return opensearchpy.OpenSearch(
+                [_host(url) for url in self.urls],
+                http_auth=_aws_signer(self.aws_region) if self.aws_region else self.basic_auth,
+                verify_certs=not self.insecure,
                 ssl_show_warn=False,
-                ca_certs=connection.ca_certs,
-                client_cert=connection.client_cert,
-                client_key=connection.client_key,
+                ca_certs=self.ca_certs,
+                client_cert=self.client_cert,
+                client_key=self.client_key,
                 timeout=_TIMEOUT,
-                pool_maxsize=32,
+                pool_maxsize=_POOL_SIZE,
+                max_retries=len(self.urls) - 1,  # Each host once. Waiting and trying again is `Cluster`'s job.
+                serializer=FastJson(),
             )
         except opensearchpy.ImproperlyConfigured as error:
-            raise FdidxError(f"Cannot set up TLS for {self.url}: {error}") from error
+            raise FdidxError(f"Cannot set up TLS: {error}") from error
 
-    def send(self, method: str, url: str, body: Json | bytes | None = None, **params: str | int) -> Json:
-        """A body given as bytes is newline-delimited JSON."""
-        from opensearchpy import exceptions
-
-        headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
-        data = dumps(body) if isinstance(body, dict) else body
-        try:
-            reply: Json = orjson.loads(self._http.perform_request(method, url, params, data, headers=headers)[2])
-        except exceptions.SSLError as error:
-            raise ClusterError(
-                f"TLS with {self.url} failed: {_line(error.error)}. Name its authority with --ca-certs; "
-                "if it has no TLS, use http://."
-            ) from None
-        except exceptions.ConnectionError as error:
-            raise ClusterError(
-                f"Cannot reach {self.url} ({type(error.info).__name__}). Check --url, and that it is running."
-            ) from None
-        except exceptions.TransportError as error:
-            raise self.error(int(error.status_code), error.info) from None
-        except orjson.JSONDecodeError:
-            raise ClusterError(f"{self.url} does not answer as OpenSearch does. Check --url.", 400) from None
-        return reply
-
-    def error(self, status: int, reply: object) -> ClusterError:
-        detail = reply.get("error", "") if isinstance(reply, dict) else ""
-        kind = detail.get("type", "") if isinstance(detail, dict) else ""
-        reason = _line(cause(detail)) or f"HTTP {status}"
-        if status == 401:
-            message = f"{self.url} rejected the credentials. Check --user and FDIDX_PASSWORD."
-        elif kind == "index_not_found_exception":
-            message = f"{self.url} has {reason}. Check --index, or create it with `fdidx ingest`."
-        elif "unable to find script" in reason:
-            message = f"The cluster is {reason}. Install it with `fdidx recalibrate`."
-        elif kind.endswith("block_exception"):
-            message = f"OpenSearch has blocked this ({reason}). Free disk space or lift the block, then try again."
-        elif status == 403:
-            message = f"{self.url} denied permission: {reason}. docs/adoption.md lists what fdidx needs."
-        else:
-            message = f"OpenSearch refused a request: {reason}"
-        return ClusterError(message, status, kind)
-
-    def search(self, index: str, body: Json, **params: str | int) -> Json:
-        """Never partial, and never through the owner's default search pipeline."""
-        always = {"allow_partial_search_results": "false", "search_pipeline": "_none"}
-        return whole(self.send("POST", path(index, "_search"), body, **always, **params), body)
-
-    @cached_property
-    def version(self) -> str:
-        """The server's version, if fdidx supports it."""
-        found = self.send("GET", "/").get("version", {})
-        number = str(found.get("number", "unknown"))
-        if found.get("distribution") != "opensearch" or tuple(map(int, re.findall(r"\d+", number))) < _OLDEST:
-            name = found.get("distribution", "not OpenSearch, version")
-            raise FdidxError(f"{self.url} is {name} {number}; fdidx needs OpenSearch 2.19 or later.")
-        return number
-
-    def has_knn(self) -> bool:
-        nodes = self.send("GET", "/_nodes/plugins", filter_path="nodes.*.plugins.name").get("nodes", {})
-        return any(plugin["name"] == "opensearch-knn" for node in nodes.values() for plugin in node["plugins"])
+    def _unused_because(self, setting: str) -> str | None:
+        if not self.urls:
+            return "to the local server. Name your cluster with `url`"
+        if setting == "password" and not self.basic_auth:
+            return "without `user`"
+        if setting in _TLS_SETTINGS and all(url.scheme == "http" for url in self.urls):
+            return "to an http:// address. Use https://, or leave it out"
+        if setting in ("ca_certs", "client_cert") and self.insecure:
+            return "with `insecure`. Leave one of them out"
+        if setting == "client_key" and not self.client_cert:
+            return "without `client_cert`"
+        return None
 
 
-def whole(reply: Json, request: Json) -> Json:
-    """A shard that is lost between finding and fetching is not reported, but leaves fewer hits than it counted."""
-    shards, counted = reply["_shards"], reply["hits"].get("total", {}).get("value", 0)
-    short = len(reply["hits"]["hits"]) < min(counted - request.get("from", 0), request.get("size", 10))
-    if short or reply.get("timed_out") or shards["failed"] or shards["successful"] < shards["total"]:
-        reasons = [cause(failure["reason"]) for failure in shards.get("failures", [])]
-        why = reasons[0] if reasons else "a shard is missing or timed out"
-        raise ClusterError(f"OpenSearch answered from only part of the index ({why}). Try again.", 503)
-    return reply
+def parse_url(url: str) -> SplitResult:
+    """An http or https address. An error never quotes it, since it may hold a password."""
+    try:
+        parts = urlsplit(url if "://" in url else f"https://{url}")
+        password_is_cut = "@" in parts.path + parts.query + parts.fragment
+        is_whole = parts.hostname and "," not in parts.hostname and parts.port != 0 and not password_is_cut
+        if is_whole and parts.scheme in ("http", "https"):
+            return parts
+    except ValueError:
+        pass
+    raise FdidxError("An address must look like https://host:9200. In a password, write # / ? as %23 %2F %3F.")
 
 
-def _line(text: object) -> str:
-    return " ".join(str(text).split())[:400]
+def without_credentials(url: SplitResult) -> str:
+    """An address that is safe to show."""
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+
+
+def _split_urls(urls: str | Sequence[str]) -> tuple[SplitResult, ...]:
+    lists = [urls] if isinstance(urls, str) else urls
+    # Only a comma before a scheme parts two addresses: a password may hold one too.
+    return tuple(parse_url(url.strip()) for each in lists for url in re.split(r",(?=\s*https?://)", each))
+
+
+def _host(url: SplitResult) -> Json:
+    secure = url.scheme == "https"
+    port = url.port or (443 if secure else 80)
+    return {"host": url.hostname, "port": port, "url_prefix": url.path.rstrip("/"), "use_ssl": secure}
 
 
 def _aws_signer(region: str) -> object:

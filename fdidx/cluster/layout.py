@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fdidx import mappings
-from fdidx.cluster.connection import Cluster, ClusterError, path
+from fdidx.cluster.client import Cluster, path
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.profile import FORMAT, Profile
 from fdidx.errors import FdidxError
 from fdidx.records import Json
@@ -86,7 +87,7 @@ class Layout:
     @cached_property
     def profile(self) -> Profile:
         if not (profile := self.installed):
-            raise FdidxError(f"{self.name} has no FD* yet. Add it with `fdidx enrich --index {self.name}`.")
+            raise FdidxError(f"{self.name} has no FD* yet. Add it with `enrich()`.")
         self.require_alike("embedder", "text_field")
         return profile
 

@@ -2,8 +2,9 @@
 
 import uuid
 from collections.abc import Iterator
+from functools import partial
 
-from fdidx.cluster.connection import Cluster, path
+from fdidx.cluster.client import Cluster, path, patiently
 from fdidx.records import Json
 
 
@@ -21,7 +22,7 @@ def scan(cluster: Cluster, index: str, body: Json, page: int = 1000) -> Iterator
     while True:
         query = {"bool": {"filter": [body.get("query", {"match_all": {}}), {"range": {"_seq_no": {"gte": last}}}]}}
         request = body | {"query": query, "sort": ["_seq_no"], "size": size, "track_total_hits": size}
-        reply = cluster.search(index, request, preference=preference)
+        reply = patiently(partial(cluster.search, index, request, preference=preference))
         hits = reply["hits"]["hits"]
         if len(hits) < size:
             yield from hits

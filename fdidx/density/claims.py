@@ -59,7 +59,7 @@ class Scorer(Protocol):
 
     @property
     def name(self) -> str:
-        """What the user asked for, as `--scorer` takes it."""
+        """What the user asked for, as `make_scorer` takes it."""
 
     @property
     def identity(self) -> str | None:

@@ -39,7 +39,7 @@ class OfflineScorer:
 
     def pin(self, identity: str) -> None:
         if identity != self.identity:
-            raise FdidxError(f"The index was scored by {identity}. Run `fdidx enrich --switch-scorer`.")
+            raise FdidxError(f"The index was scored by {identity}. Run `enrich(switch_scorer=True)`.")
 
     def audit(self, texts: Callable[[], Iterable[str]]) -> Iterator[Audit]:
         remaining = iter(texts())

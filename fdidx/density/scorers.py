@@ -30,9 +30,9 @@ def make_scorer(name: str | Scorer = "offline", options: LlmOptions | None = Non
     if kind not in ("gemini", "openai"):
         raise FdidxError(f"There is no scorer {name}. Use offline, gemini, gemini:MODEL or openai:MODEL.")
     if not 1 <= options.concurrency <= 512:
-        raise FdidxError("--concurrency must be from 1 to 512.")
+        raise FdidxError("`concurrency` must be from 1 to 512.")
     if not all(number >= 0 for number in (options.max_cost or 0, *(options.price or ()))):
-        raise FdidxError("--max-cost and --price cannot be negative.")
+        raise FdidxError("`max_cost` and `price` cannot be negative.")
     from fdidx.density.llm.driver import LlmScorer
     from fdidx.density.llm.provider import Provider
 

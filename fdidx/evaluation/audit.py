@@ -83,7 +83,7 @@ def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
 
     rows = np.fromiter((row(hit["fields"]) for hit in scan.scan(layout.cluster, layout.name, body, 5000)), (float, 5))
     if not rows.size:
-        raise FdidxError(f"No document in {layout.name} is scored. Run `fdidx status` to see why.")
+        raise FdidxError(f"No document in {layout.name} is scored. Run `status()` to see why.")
 
     def groups(column: int) -> dict[str, Group]:
         labels, (codes, counts) = list(names), np.unique(rows[:, column], return_counts=True)

@@ -69,4 +69,4 @@ def depth_of(measures: Sequence[str]) -> int:
     try:
         return max(int(ir_measures.parse_measure(name).params.get("cutoff", 100)) for name in measures)
     except (NameError, ValueError, SyntaxError) as error:
-        raise FdidxError(f"Cannot read --measure ({error}). Use names such as nDCG@10, R@100 or RR@10.") from None
+        raise FdidxError(f"Cannot read a measure ({error}). Use names such as nDCG@10, R@100 or RR@10.") from None

@@ -59,7 +59,7 @@ def _install_server(prefix: Path, version: str) -> None:
     except Exception as error:  # rattler's errors have no common base.
         raise FdidxError(
             f"Cannot install OpenSearch {version} from conda-forge: {error}. "
-            "Check the network and try again, or name a cluster with --url."
+            "Check the network and try again, or name a cluster with `url`."
         ) from error
     shutil.rmtree(downloads)
 

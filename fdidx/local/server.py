@@ -69,7 +69,7 @@ class LocalServer:
 
                 with FileLock(self._root / "install.lock"):
                     install(self._root / "program", self.version)
-                log.info("Starting OpenSearch %s; `fdidx local stop` stops it", self.version)
+                log.info("Starting OpenSearch %s, which runs until the command `fdidx local stop`", self.version)
                 self._launch()
             url = self._wait()
             self._write(self._read() | {"url": url})

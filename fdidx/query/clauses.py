@@ -30,7 +30,7 @@ def _scored_by(script: Json, query: object) -> Json:
 
 def vector_field(profile: Profile) -> VectorField:
     if not profile.vector:
-        raise FdidxError("This index has no vector field. Use --mode bm25-fd or bm25.")
+        raise FdidxError("This index has no vector field. Use `mode='bm25-fd'` or `mode='bm25'`.")
     return profile.vector
 
 

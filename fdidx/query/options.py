@@ -34,13 +34,13 @@ class Options:
 
     def __post_init__(self) -> None:
         checks = {
-            f"--mode must be one of {', '.join(MODES)}": self.mode is None or self.mode in MODES,
-            "--rescale must be calibrated or minmax": self.rescale in get_args(Rescale),
-            "--weight must be at least 0 and less than 1": 0 <= self.weight < 1,
-            f"--window must be from 1 to {WIDEST:,}": 1 <= self.window <= WIDEST,
-            "--size must be at least 1, and --offset at least 0": self.size >= 1 and self.offset >= 0,
-            f"--offset plus --size must be at most {DEEPEST:,}": self.offset + self.size <= DEEPEST,
-            "--scale must be from 0 to 10": self.scale is None or 0 <= self.scale <= 10,
+            f"`mode` must be one of {', '.join(MODES)}": self.mode is None or self.mode in MODES,
+            "`rescale` must be calibrated or minmax": self.rescale in get_args(Rescale),
+            "`weight` must be at least 0 and less than 1": 0 <= self.weight < 1,
+            f"`window` must be from 1 to {WIDEST:,}": 1 <= self.window <= WIDEST,
+            "`size` must be at least 1, and `offset` at least 0": self.size >= 1 and self.offset >= 0,
+            f"`offset` plus `size` must be at most {DEEPEST:,}": self.offset + self.size <= DEEPEST,
+            "`scale` must be from 0 to 10": self.scale is None or 0 <= self.scale <= 10,
         }
         for message, holds in checks.items():
             if not holds:

@@ -51,7 +51,7 @@ def rescored(layout: Layout, request: Json, vector: ArrayLike | None, options: O
         ((name, search),) = clause.items()
     field = clauses.vector_field(profile)
     if name != field.name:
-        raise _unsound(f"it searches {name}, and FD* is set up for {field.name}. Run enrich with --vector-field")
+        raise _unsound(f"it searches {name}, and FD* is set up for {field.name}. Run `enrich(vector_field=...)`")
     if "k" in search:
         search["k"] = max(search["k"], options.window)
     boosted = any(node.get("boost", 1) != 1 for node in _objects(query))

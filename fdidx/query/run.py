@@ -3,7 +3,8 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from fdidx.cluster.connection import dumps, path, whole
+from fdidx.cluster.client import dumps, path
+from fdidx.cluster.errors import refusal, require_whole
 from fdidx.cluster.layout import Layout
 from fdidx.query.hits import SearchResult
 from fdidx.query.options import Options
@@ -72,6 +73,6 @@ def _send(layout: Layout, requests: list[tuple[dict[str, str], Json]]) -> list[J
     replies: list[Json] = cluster.send("POST", path(layout.name, "_msearch"), lines)["responses"]
     for reply, (_, body) in zip(replies, requests, strict=True):
         if "error" in reply:
-            raise cluster.error(reply["status"], reply)
-        whole(reply, body)
+            raise refusal(cluster.url, reply["status"], reply)
+        require_whole(reply, body)
     return replies

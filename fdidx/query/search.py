@@ -48,8 +48,8 @@ def embed_queries(layout: Layout, texts: Sequence[str]) -> Vector:
     clauses.vector_field(layout.profile)
     if not layout.profile.embedder:
         raise FdidxError(
-            f"{layout.name} does not record its embedder. Pass a vector, use --mode bm25-fd, or name the "
-            "model once with `fdidx enrich --model`."
+            f"{layout.name} does not record its embedder. Pass `vector`, use `mode='bm25-fd'`, or name the "
+            "model once with `enrich(model=...)`."
         )
     return embedder(layout.profile.embedder).embed(texts, query=True)
 
@@ -73,7 +73,7 @@ class Search:
         if len(text) > LONGEST_QUERY:
             raise FdidxError(f"The query has {len(text):,} characters; the limit is {LONGEST_QUERY:,}.")
         if options.rescale == "minmax" and self.blends and self.mode != "fd":
-            raise FdidxError("--rescale minmax applies only to --mode fd.")
+            raise FdidxError("`rescale='minmax'` applies only to `mode='fd'`.")
         self.text = text = text.encode(errors="replace").decode()  # A shell can pass bytes that are not text.
         self._ids_are_doc_values = self.profile.owned
         self.vector = None

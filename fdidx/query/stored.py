@@ -5,7 +5,8 @@ import re
 from string import Template
 
 from fdidx import plugin_scripts
-from fdidx.cluster.connection import Cluster, ClusterError, path
+from fdidx.cluster.client import Cluster, path
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.profile import Profile
 from fdidx.query import clauses
 from fdidx.query.options import Options
@@ -33,8 +34,7 @@ def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
 
 def remove(cluster: Cluster, names: set[str]) -> None:
     for script in (clauses.stored_id(name, part) for name in names for part in PARTS):
-        if _stored(cluster, script) is not None:
-            cluster.send("DELETE", path("_scripts", script))
+        _unless_absent(cluster, "DELETE", script)
 
 
 def wanted(profile: Profile) -> dict[str, Json]:
@@ -57,8 +57,13 @@ def wanted(profile: Profile) -> dict[str, Json]:
 
 
 def _stored(cluster: Cluster, name: str) -> str | None:
+    reply = _unless_absent(cluster, "GET", name)
+    return str(reply["script"]["source"]) if reply else None
+
+
+def _unless_absent(cluster: Cluster, method: str, name: str) -> Json | None:
     try:
-        return str(cluster.send("GET", path("_scripts", name))["script"]["source"])
+        return cluster.send(method, path("_scripts", name))
     except ClusterError as error:
         if error.status != 404:
             raise

@@ -127,12 +127,12 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
     if len(text) + len(title) > RECORD_CHARACTERS:
         raise ValueError(TOO_BIG)
     if options.id_field and not name:
-        raise ValueError(f"no value for --id-field {options.id_field}")
+        raise ValueError(f"no value for `id_field={options.id_field!r}`")
     source = options.source or _text(found, "source")
     try:
         orjson.dumps([name, title, text, source, known, others])
     except TypeError:
-        raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: --encoding cp1252") from None
+        raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: `encoding='cp1252'`") from None
     derived = tier_of(known, types, record.citation)
     # A column called "source" often names a database, and then says less than the publication type.
     if derived in EVIDENCE_TIERS and tier(source) not in TIERS and not (options.source or options.source_field):
@@ -153,7 +153,7 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
 
 
 def no_text_hint(keys: Iterable[str]) -> str:
-    return f"Its fields are {', '.join(list(keys)[:12])}; name the one that holds the text with --text-field"
+    return f"Its fields are {', '.join(list(keys)[:12])}; name the one that holds the text with `text_field`"
 
 
 def content_id(title: str, text: str) -> str:
@@ -184,7 +184,7 @@ def _id(value: object) -> str:
         raise ValueError(f"the id must be text or a whole number, not {str(value)[:40]}")
     name = "" if value is None else str(value).strip()
     if len(name.encode(errors="replace")) > ID_BYTES:
-        raise ValueError(f"the id is over {ID_BYTES} bytes. Name another with --id-field")
+        raise ValueError(f"the id is over {ID_BYTES} bytes. Name another with `id_field`")
     if "#chunk-" in name:
         raise ValueError(f"the id {name} has '#chunk-', which marks the parts of long documents. Rename it")
     return name

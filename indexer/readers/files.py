@@ -115,7 +115,7 @@ def _records(
         return _prose(stream, name, title)
     raise UnreadableError(
         "no header with a text column, and not JSON, Parquet, PubMed XML, MEDLINE or RIS. Name the column "
-        "with --text-field; give plain text the ending .txt"
+        "with `text_field`; give plain text the ending .txt"
     )
 
 
@@ -124,7 +124,7 @@ def _prose(stream: TextIO, name: str, relative: str) -> Iterator[Record | Proble
     if len(text) > RECORD_CHARACTERS:
         raise UnreadableError(TOO_BIG)
     if "\0" in text:
-        raise UnreadableError("this is not text, or not UTF-8. Name its encoding with --encoding")
+        raise UnreadableError("this is not text, or not UTF-8. Name its encoding with `encoding`")
     front = re.match(r"---\r?\n(.{0,5000}?)\r?\n---\r?\n", text, re.DOTALL)
     text = text[front.end() :] if front else text
     title = re.search(r"^title:\s*[\"']?(.*?)[\"']?\s*$", front[1], re.MULTILINE) if front else None
@@ -153,7 +153,7 @@ def _decoded(start: bytes, binary: BinaryIO, options: ReadOptions) -> tuple[str,
         # Bytes that do not decode spoil only their own record, which is reported.
         stream = io.TextIOWrapper(binary, encoding, errors="surrogateescape", newline="")
     except LookupError:
-        raise FdidxError(f"There is no encoding called {encoding}. Try --encoding cp1252.") from None
+        raise FdidxError(f"There is no encoding called {encoding}. Try `encoding='cp1252'`.") from None
     return start.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n"), stream
 
 

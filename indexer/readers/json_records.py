@@ -39,7 +39,7 @@ def _read_lines(stream: TextIO, name: str) -> Iterator[Record | Problem]:
                 value = from_json(line.encode(errors="surrogateescape"))
             except ValueError as error:
                 why = str(error).replace("line 1 ", "")
-                fix = "Name its encoding with --encoding" if "unicode" in why else "Put one object on each line"
+                fix = "Name its encoding with `encoding`" if "unicode" in why else "Put one object on each line"
                 yield Problem(place, f"not valid JSON ({why}). {fix}.")
             else:
                 yield Record(place, value) if isinstance(value, dict) else Problem(place, _NOT_AN_OBJECT)
@@ -72,5 +72,5 @@ def _read_document(stream: TextIO, name: str, prefix: str) -> Iterator[Record | 
             yield Record(place, value) if isinstance(value, dict) else Problem(place, _NOT_AN_OBJECT)
     except (ijson.JSONError, ValueError) as error:
         why = str(error).splitlines()[0].partition("\\n")[0].removeprefix("b'").rstrip(".")
-        fix = "Name its encoding with --encoding" if "utf" in why.lower() else "Mend the JSON there"
+        fix = "Name its encoding with `encoding`" if "utf" in why.lower() else "Mend the JSON there"
         raise UnreadableError(f"{why}. {fix}", f"record {number + 1}") from None

@@ -101,13 +101,13 @@ def _checked(columns: tuple[str, ...], options: ReadOptions) -> list[str]:
         if {"pmid", "firstauthor"} <= set(map(bare, columns)):
             raise UnreadableError(
                 "PubMed's CSV export has no abstracts. In PubMed choose Save, then the format PubMed; or "
-                "fetch these records with `fdidx pubmed --pmids FILE`"
+                "fetch these records with `pubmed(pmids=...)`"
             )
         raise UnreadableError(f"no text column. {no_text_hint(columns)}")
     for role in ("id", "title", "source"):
         if (chosen := getattr(options, f"{role}_field")) and role not in found:
             raise UnreadableError(
-                f"no column {chosen}. Its columns are {', '.join(columns[:12])}; check --{role}-field"
+                f"no column {chosen}. Its columns are {', '.join(columns[:12])}; check `{role}_field`"
             )
     for role in ("id", "text"):
         if role in found and columns.count(found[role][0]) > 1:

@@ -72,7 +72,7 @@ class Batches:
     def _collect(self) -> None:
         for label, saved in self.cache.jobs():
             if name := saved or self.provider.find(label):
-                log.info("Waiting for the batch job %s. It is safe to stop; the same command resumes.", name)
+                log.info("Waiting for the batch job %s. It is safe to stop; a rerun resumes.", name)
                 pause = 0.25
                 while (replies := self.provider.results(name)) is None:
                     time.sleep(pause := min(pause * 2, _LONGEST_POLL))

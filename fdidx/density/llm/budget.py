@@ -1,4 +1,4 @@
-"""Counting what is spent, and never passing `--max-cost`."""
+"""Counting what is spent, and never passing `max_cost`."""
 
 import threading
 
@@ -13,7 +13,7 @@ class Budget:
 
     def __init__(self, price: tuple[float, float] | None, limit: float | None) -> None:
         if limit is not None and price is None:
-            raise FdidxError("--max-cost needs this model's price: --price IN OUT, in dollars a million tokens.")
+            raise FdidxError("`max_cost` needs this model's `price`: dollars for a million tokens in, and out.")
         self._price, self._limit = price, limit
         self.usage = Usage(cost=None if price is None else 0.0)
         self._reserved, self._open = 0.0, 0
@@ -29,7 +29,7 @@ class Budget:
         with self._changed:
             self._changed.wait_for(lambda: self.fits(most, share) or not self._open)
             if not self.fits(most, share):
-                raise FdidxError(f"One more call could pass --max-cost {self._limit:g}. Raise it to go on.")
+                raise FdidxError(f"One more call could pass `max_cost={self._limit:g}`. Raise it to go on.")
             self._reserved += self.cost(most, share)
             self._open += 1
 

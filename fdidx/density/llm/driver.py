@@ -43,7 +43,7 @@ class LlmScorer:
         use_batch: bool,
     ) -> None:
         if use_batch and not isinstance(provider, batch.BatchProvider):
-            raise FdidxError("--batch works only with --scorer gemini.")
+            raise FdidxError("`batch` works only with the scorer gemini.")
         self.name = provider.name
         self._provider, self._concurrency, self._use_batch = provider, concurrency, use_batch
         self._budget = Budget(price or provider.price, max_cost)
@@ -58,12 +58,12 @@ class LlmScorer:
 
     def pin(self, identity: str) -> None:
         if not identity.endswith(VERSION):
-            raise FdidxError("The index was scored with another prompt. Run `fdidx enrich --switch-scorer`.")
+            raise FdidxError("The index was scored with another prompt. Run `enrich(switch_scorer=True)`.")
         with self._lock:
             if self._settled and identity != self.identity:
                 raise FdidxError(
                     f"{self.name} answers as both {self.identity} and {identity}, and two models' scores are "
-                    "never pooled. For an index, run `fdidx enrich --switch-scorer` with this scorer."
+                    "never pooled. For an index, run `enrich(switch_scorer=True)` with this scorer."
                 )
             self.identity, self._settled = identity, True
 

@@ -62,7 +62,7 @@ class Gemini:
 
     def submit(self, label: str, questions: list[Question]) -> str:
         if self._client.vertexai:
-            raise FdidxError("--batch needs the Gemini API: on Vertex it would need a storage bucket. Leave it out.")
+            raise FdidxError("`batch` needs the Gemini API: on Vertex it would need a storage bucket. Leave it out.")
         requests = [
             types.InlinedRequest(contents=each.message, config=_config(each), metadata={"key": each.key})
             for each in questions
@@ -109,7 +109,7 @@ def _config(question: Question) -> types.GenerateContentConfig:
         response_mime_type="application/json",
         response_json_schema=SCHEMA,
         max_output_tokens=question.most_tokens[1],
-        automatic_continuation=False,  # It would bill calls that --max-cost cannot see.
+        automatic_continuation=False,  # It would bill calls that `max_cost` cannot see.
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )
 

@@ -16,7 +16,7 @@ class OpenAiCompatible:
     def __init__(self, model: str, url: str | None) -> None:
         # No default address: text goes only where the user says.
         if not (url := url or os.environ.get("OPENAI_BASE_URL")):
-            raise FdidxError("Name your model server with --llm-url, such as http://localhost:8000/v1.")
+            raise FdidxError("Name your model server with `llm_url`, such as http://localhost:8000/v1.")
         key = os.environ.get("OPENAI_API_KEY") or "none"
         self._client = openai.OpenAI(base_url=url, api_key=key, timeout=TIMEOUT_SECONDS, max_retries=0)
         self._model = model or self._only_model()
@@ -26,9 +26,9 @@ class OpenAiCompatible:
         try:
             served = [model.id for model in self._client.models.list()]
         except openai.OpenAIError as error:
-            served = [f"its list gave {type(error).__name__}", "check --llm-url and OPENAI_API_KEY"]
+            served = [f"its list gave {type(error).__name__}", "check `llm_url` and OPENAI_API_KEY"]
         if len(served) != 1:
-            raise FdidxError(f"Name one of the server's models ({', '.join(served[:10])}): --scorer openai:MODEL.")
+            raise FdidxError(f"Name one of the server's models ({', '.join(served[:10])}), as openai:MODEL.")
         return served[0]
 
     def ask(self, question: Question) -> Reply:

@@ -38,7 +38,7 @@ def failure(name: str, status: int, message: str, wait: str | None, *, spent: bo
     if status in (401, 403) or "API key" in message:
         raise FdidxError(f"{name} rejected the credentials (HTTP {status}). Check {key}.")
     if status == 404:
-        raise FdidxError(f"The server does not know {name}. Check the model's name, and --llm-url.")
+        raise FdidxError(f"The server does not know {name}. Check the model's name, and `llm_url`.")
     if status in (408, 429) or status >= 500:
         raise TransientError(f"HTTP {status}", rate_limited=status == 429, wait=seconds_asked(wait))
     too_long = status == 413 or re.search(

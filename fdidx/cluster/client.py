@@ -1,0 +1,137 @@
+"""Sending requests through an OpenSearch client, ours or the user's."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
+from urllib.parse import quote, urlencode
+
+import orjson
+
+from fdidx.cluster.connection import Connection, parse_url
+from fdidx.cluster.errors import BusyClusterError, ClusterError, TimedOutError, one_line, refusal, require_whole
+from fdidx.errors import FdidxError
+from fdidx.records import Json
+from fdidx.retry import PATIENT, QUICK, retried
+
+if TYPE_CHECKING:
+    from opensearchpy import OpenSearch
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_OLDEST = (2, 19)
+
+
+def dumps(value: object) -> bytes:
+    """JSON, also of NumPy arrays."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def ndjson(lines: Iterable[Json]) -> bytes:
+    return b"".join(dumps(line) + b"\n" for line in lines)
+
+
+def path(*parts: str) -> str:
+    """A URL's path in which every part stays one part."""
+    return "".join("/" + quote(part, safe="") for part in parts)
+
+
+def patiently(call: Callable[[], T]) -> T:
+    """Make a call of a long run, which outwaits a minute of trouble, timeouts included."""
+
+    def attempt() -> T:
+        try:
+            return call()
+        except TimedOutError as error:
+            raise BusyClusterError(str(error)) from None
+
+    return retried(attempt, PATIENT)
+
+
+class Cluster:
+    """An OpenSearch cluster. Safe to share between threads."""
+
+    def __init__(self, client: "OpenSearch") -> None:
+        from opensearchpy import OpenSearch
+
+        if not isinstance(client, OpenSearch):
+            raise FdidxError(f"`client` must be an opensearchpy.OpenSearch, also for asearch, not {type(client)}.")
+        self._transport = client.transport
+        first, _ = self._transport.connection_pool.connection_opts[0]
+        self.url: str = first.host + first.url_prefix
+        """Its first host's address, with no credentials."""
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        """The cluster at an address that needs no other settings."""
+        return cls(Connection((parse_url(url),)).client())
+
+    def send(self, method: str, url: str, body: Json | bytes | None = None, **params: str | int) -> Json:
+        """Send a request, and again while the cluster is busy. Every request of fdidx's is safe to repeat."""
+        return retried(lambda: self.send_once(method, url, body, **params), QUICK)
+
+    def send_once(self, method: str, url: str, body: Json | bytes | None = None, **params: str | int) -> Json:
+        """Send a request. A body given as bytes is newline-delimited JSON."""
+        headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
+        data = dumps(body) if isinstance(body, dict) else body
+        began, outcome = time.perf_counter(), "failed"
+        try:
+            reply = self._perform(method, url, params, data, headers)
+            outcome = "answered"
+            return reply
+        finally:
+            if log.isEnabledFor(logging.DEBUG):  # Bodies stay out: they hold people's queries and documents.
+                took = 1000 * (time.perf_counter() - began)
+                target = f"{url}?{urlencode(params)}" if params else url
+                log.debug("%s %s, %d bytes: %s in %.1f ms", method, target, len(data or b""), outcome, took)
+
+    def _perform(self, method: str, url: str, params: Json, data: bytes | None, headers: Json | None) -> Json:
+        from opensearchpy import exceptions
+
+        # As text, since that is what every serializer of a user's lets through.
+        body = None if data is None else data.decode()
+        try:
+            reply = self._transport.perform_request(method, url, params, body, headers=headers)
+        except exceptions.SSLError as error:
+            raise ClusterError(
+                f"TLS with {self.url} failed: {one_line(error.error)}. Name its authority with `ca_certs`; "
+                "if it has no TLS, use http://."
+            ) from None
+        except exceptions.ConnectionTimeout:
+            raise TimedOutError(f"{self.url} did not answer in time. Try again, or check its load.") from None
+        except exceptions.ConnectionError as error:
+            why = type(error.info).__name__
+            raise BusyClusterError(f"Cannot reach {self.url} ({why}). Check `url`, and that it is running.") from None
+        except exceptions.TransportError as error:
+            raise refusal(self.url, int(error.status_code), error.info) from None
+        except (exceptions.SerializationError, orjson.JSONDecodeError):
+            reply = None
+        if not isinstance(reply, dict):
+            raise ClusterError(f"{self.url} does not answer as OpenSearch does. Check `url`.")
+        return reply
+
+    def search(self, index: str, body: Json, **params: str | int) -> Json:
+        """Never partial, and never through the owner's default search pipeline."""
+        always = {"allow_partial_search_results": "false", "search_pipeline": "_none"}
+        return retried(
+            lambda: require_whole(self.send_once("POST", path(index, "_search"), body, **always, **params), body), QUICK
+        )
+
+    @cached_property
+    def version(self) -> str:
+        """The server's version, if fdidx supports it."""
+        found = self.send("GET", "/").get("version", {})
+        number = str(found.get("number", "unknown"))
+        if found.get("distribution") != "opensearch" or tuple(map(int, re.findall(r"\d+", number))) < _OLDEST:
+            name = found.get("distribution", "not OpenSearch, version")
+            raise FdidxError(f"{self.url} is {name} {number}; fdidx needs OpenSearch 2.19 or later.")
+        return number
+
+    def has_knn(self) -> bool:
+        """Whether the k-NN plugin is installed."""
+        nodes = self.send("GET", "/_nodes/plugins", filter_path="nodes.*.plugins.name").get("nodes", {})
+        return any(plugin["name"] == "opensearch-knn" for node in nodes.values() for plugin in node["plugins"])
