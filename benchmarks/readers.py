@@ -13,7 +13,7 @@ from tests.test_readers import article
 
 TEXTS = [record["text"] * 2 for record in documents(100)]
 READ = """import sys
-from fdidx.indexer.catalogue import Catalogue
+from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.readers.files import ReadOptions, read
 from fdidx.indexer.report import Report
 from fdidx.records import silent

@@ -57,8 +57,8 @@ def ingest(files: tuple[str, ...], index: "Index", reading: dict[str, Any], as_j
 @options.dry_run
 def score(files: tuple[str, ...], with_text: bool, reading: dict[str, Any], scorer: "Scorer", dry_run: bool) -> None:
     """Print each document's claims and density as JSON Lines. Needs no cluster."""
+    from fdidx.indexer.ingest.score import score
     from fdidx.indexer.report import Report
-    from fdidx.indexer.score import score
 
     report = Report(dry_run=dry_run)
     for scored in score(files, scorer=scorer, report=report, **reading):
@@ -169,7 +169,7 @@ def status(index: "Index", as_json: bool) -> None:
 def pubmed(out: str, pmids: tuple[str, ...], queries: str | None, as_json: bool, **rest: Any) -> None:
     """Build a corpus of Cochrane reviews, trials and other abstracts from PubMed."""
     from fdidx.evaluation.queries import read_queries
-    from fdidx.indexer.pubmed import pubmed, read_pmids
+    from fdidx.indexer.ingest.pubmed import pubmed, read_pmids
 
     listed = [
         pmid

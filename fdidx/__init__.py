@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from fdidx.density.scorers import make_scorer as make_scorer
     from fdidx.errors import FdidxError as FdidxError
     from fdidx.index import Index as Index
-    from fdidx.indexer.pubmed import pubmed as pubmed
+    from fdidx.indexer.ingest.pubmed import pubmed as pubmed
+    from fdidx.indexer.ingest.score import score as score
     from fdidx.indexer.report import Report as Report
-    from fdidx.indexer.score import score as score
     from fdidx.local.server import LocalServer as LocalServer
     from fdidx.query.hits import Hit as Hit
     from fdidx.query.hits import SearchResult as SearchResult
@@ -27,8 +27,8 @@ _MODULES = {
     "Report": "indexer.report",
     "SearchResult": "query.hits",
     "make_scorer": "density.scorers",
-    "pubmed": "indexer.pubmed",
-    "score": "indexer.score",
+    "pubmed": "indexer.ingest.pubmed",
+    "score": "indexer.ingest.score",
 }
 __all__ = list(_MODULES)
 

@@ -23,13 +23,13 @@ from fdidx.evaluation.audit import DensityAudit, audit
 from fdidx.evaluation.evaluate import Evaluation, evaluate, run_queries
 from fdidx.evaluation.queries import File, Qrels, Queries, read_qrels, read_queries
 from fdidx.evaluation.tune import Tuning, tune
-from fdidx.indexer.enrich import enrich, recalibrate
-from fdidx.indexer.ingest import IngestOptions, ingest
+from fdidx.indexer.enrich.run import enrich, recalibrate
+from fdidx.indexer.enrich.settings import EnrichOptions
+from fdidx.indexer.enrich.status import Status, status
+from fdidx.indexer.enrich.uninstall import uninstall
+from fdidx.indexer.ingest.run import IngestOptions, ingest
 from fdidx.indexer.readers.files import Sources
 from fdidx.indexer.report import Report
-from fdidx.indexer.settings import EnrichOptions
-from fdidx.indexer.status import Status, status
-from fdidx.indexer.uninstall import uninstall
 from fdidx.local.server import LocalServer
 from fdidx.query import run
 from fdidx.query.hits import SearchResult

@@ -1,1 +1,4 @@
-"""The write path: read, audit claims, calibrate, write."""
+"""The write path: records or an index, scored, calibrated and written.
+
+The modules at this level are the steps that `ingest/` and `enrich/` share.
+"""

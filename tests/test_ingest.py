@@ -8,7 +8,7 @@ from fdidx import FdidxError, Index
 from fdidx.cluster.client import Cluster
 from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, embedder
-from fdidx.indexer.scale import estimate_contrast, estimate_scale
+from fdidx.indexer.measure import estimate_contrast, estimate_scale
 from tests.corpus import (
     QUESTION,
     SAMPLE,
@@ -38,7 +38,7 @@ def test_z_is_precomputed_and_other_fields_are_kept(index):
 def test_a_rerun_changes_and_recomputes_nothing(index, monkeypatch):
     index.ingest(SAMPLE)
     before = versions(index), index.status()
-    monkeypatch.setattr("fdidx.indexer.pieces.embedder", None)
+    monkeypatch.setattr("fdidx.indexer.ingest.write.embedder", None)
     monkeypatch.setattr("fdidx.density.offline.audit_text", None)
     report = index.ingest(SAMPLE)
     assert (report.written, report.unchanged) == (0, 60)

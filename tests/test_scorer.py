@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fdidx.density.calibration import Calibration
 from fdidx.density.offline import audit_text
 from fdidx.density.sentences import plain, sentences, token_count
-from fdidx.indexer.chunks import chunks
+from fdidx.indexer.ingest.chunks import chunks
 from tests.corpus import SAMPLE
 
 METHODS = "We randomly assigned 240 adults to low-dose velotrin 40 mg or placebo for 12 weeks."

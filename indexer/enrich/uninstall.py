@@ -6,11 +6,11 @@ from fdidx.cluster import bulk
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import refresh, scan
 from fdidx.errors import FdidxError
-from fdidx.indexer import guards
-from fdidx.indexer.enrich import VERSIONS_RISE
+from fdidx.indexer.enrich import guards
+from fdidx.indexer.enrich.run import VERSIONS_RISE
+from fdidx.indexer.enrich.survey import address
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import Spool
-from fdidx.indexer.survey import address
+from fdidx.indexer.scratch import Spool
 from fdidx.query import stored
 from fdidx.records import Problem, Progress
 

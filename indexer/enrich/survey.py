@@ -8,8 +8,8 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.scan import scan, text_of, values
 from fdidx.density.claims import Audit
-from fdidx.indexer.guards import stored_fd
-from fdidx.indexer.pipeline import Task, text_hash
+from fdidx.indexer.enrich.guards import stored_fd
+from fdidx.indexer.scoring import Task, text_hash
 from fdidx.records import Json, is_true, tier
 from fdidx.streams import batched
 

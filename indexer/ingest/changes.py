@@ -9,10 +9,10 @@ import orjson
 from fdidx.cluster.client import path
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import scan
-from fdidx.indexer.catalogue import same_work, settled_id
-from fdidx.indexer.chunks import chunks
-from fdidx.indexer.pipeline import text_hash
+from fdidx.indexer.ingest.catalogue import same_work, settled_id
+from fdidx.indexer.ingest.chunks import chunks
 from fdidx.indexer.report import Report
+from fdidx.indexer.scoring import text_hash
 from fdidx.records import Document, Json, Problem
 from fdidx.streams import batched
 

@@ -7,12 +7,12 @@ from typing import Any
 from fdidx.density.claims import Claim, Scorer, Status
 from fdidx.density.scorers import make_scorer
 from fdidx.errors import FdidxError
-from fdidx.indexer import pipeline
-from fdidx.indexer.catalogue import Catalogue
+from fdidx.indexer import scoring
+from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import Spool
+from fdidx.indexer.scratch import Spool
 from fdidx.records import Json, silent
 
 
@@ -48,13 +48,13 @@ def score(
 
 def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Report) -> Iterator[Scored]:
     catalogue = Catalogue(read(sources, options), report, silent)
-    tasks = Spool(pipeline.Task((d.id, d.title, d.fields), d.place, d.text, d.source, d.retracted) for d in catalogue)
+    tasks = Spool(scoring.Task((d.id, d.title, d.fields), d.place, d.text, d.source, d.retracted) for d in catalogue)
     if report.dry_run:
-        report.written, report.usage = len(tasks), scorer.estimate(pipeline.to_score(tasks))
+        report.written, report.usage = len(tasks), scorer.estimate(scoring.to_score(tasks))
         return
-    for task, audit in pipeline.audited(tasks, scorer):
+    for task, audit in scoring.audited(tasks, scorer):
         report.written += 1
-        pipeline.tally(report, task, audit)
+        scoring.tally(report, task, audit)
         name, title, fields = task.target
         yield Scored(
             name, task.source, audit.status, audit.claim_count, audit.token_count, audit.raw, audit.claims,

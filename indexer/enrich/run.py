@@ -11,13 +11,14 @@ from fdidx.cluster.scan import refresh
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
 from fdidx.errors import FdidxError
-from fdidx.indexer import guards, pipeline
-from fdidx.indexer.pipeline import Audited, Task
+from fdidx.indexer import scoring
+from fdidx.indexer.enrich import guards
+from fdidx.indexer.enrich.settings import EnrichOptions, configured, given_settings
+from fdidx.indexer.enrich.survey import Found, survey
+from fdidx.indexer.measure import settle
 from fdidx.indexer.report import Report
-from fdidx.indexer.scale import settle
-from fdidx.indexer.settings import EnrichOptions, configured, given_settings
-from fdidx.indexer.spool import Spool
-from fdidx.indexer.survey import Found, survey
+from fdidx.indexer.scoring import Audited, Task
+from fdidx.indexer.scratch import Spool
 from fdidx.query import stored
 from fdidx.records import Problem, Progress
 
@@ -40,7 +41,7 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
     first = not old or not old.calibration.count or (options.switch_scorer and not same_scorer)
     first |= bool(old and old.text_field != profile.text_field)
     if old and old.calibration.count and not (first and options.switch_scorer):
-        pipeline.hold_to(profile, scorer)
+        scoring.hold_to(profile, scorer)
     if first:
         profile = profile.model_copy(update={"scorer": scorer.name, "scorer_identity": scorer.identity})
     elif options.bins and options.bins != len(profile.calibration.bins):
@@ -51,22 +52,22 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
     if options.dry_run:
         log.info("%s", _plan(layout, profile, first))
-        run.report.written, run.report.usage = len(tasks), scorer.estimate(pipeline.to_score(tasks))
+        run.report.written, run.report.usage = len(tasks), scorer.estimate(scoring.to_score(tasks))
         return run.report
     if first and not tasks:
         return run.report
     if tasks and not profile.owned:
         log.warning(VERSIONS_RISE, layout.name)
 
-    audits: Iterable[Audited[Found]] = pipeline.audited(tasks, scorer)
+    audits: Iterable[Audited[Found]] = scoring.audited(tasks, scorer)
     if first:
         bins = options.bins or (len(old.calibration.bins) if old else 3)
-        calibration, audits = pipeline.fitted(tasks, scorer, bins, progress, profile.store_claims)
+        calibration, audits = scoring.fitted(tasks, scorer, bins, progress, profile.store_claims)
         fitted = {"calibration": calibration, "scorer_identity": scorer.identity, "scale_count": 0}
         run.layout = layout.agree(profile.model_copy(update=fitted))
     else:
         run.layout = layout.amend(**given)  # Only these, since `tune` may have run during the survey.
-    pipeline.hold_to(run.layout.profile, scorer)
+    scoring.hold_to(run.layout.profile, scorer)
     run.write(audits, len(tasks))
     run.report.drift = settle(run.layout, anew=bool(old and old.vector != profile.vector))
     run.report.usage = scorer.usage
@@ -79,9 +80,7 @@ def recalibrate(layout: Layout, bins: int | None, rate: float | None, progress: 
     run = _Run(layout, None, rate, progress, Report())
     tasks = run.plan(layout.profile, everything=True)
     # Every task has its figures, so this scorer is never called.
-    calibration, audits = pipeline.fitted(
-        tasks, OfflineScorer(), bins or len(layout.profile.calibration.bins), progress
-    )
+    calibration, audits = scoring.fitted(tasks, OfflineScorer(), bins or len(layout.profile.calibration.bins), progress)
     if not calibration.count:
         raise FdidxError(f"No document in {layout.name} has a current score. Run `enrich()` first.")
     run.layout = layout.amend(calibration=calibration)
@@ -133,7 +132,7 @@ class _Run:
             tasks = self.plan(profile, everything=True, ids={name for _, name in edited})
             tasks = Spool(t for t in tasks if (t.target.address["_index"], t.target.address["_id"]) in edited)
             self.report.skipped += len(edited) - len(tasks) if self.scorer else 0
-            audits, total = pipeline.audited(tasks, self.scorer or OfflineScorer()), len(tasks)
+            audits, total = scoring.audited(tasks, self.scorer or OfflineScorer()), len(tasks)
         for task in tasks:
             self.report.note(Problem(task.place, "it kept changing. The next run will try it again."))
 
@@ -145,7 +144,7 @@ class _Run:
                 if task.target.state == "current" and task.target.calibration == profile.calibration.id:
                     self.report.unchanged += 1
                 else:
-                    update = {"doc": {"fd": pipeline.fd_fields(task, audit, profile)}}
+                    update = {"doc": {"fd": scoring.fd_fields(task, audit, profile)}}
                     yield bulk.Write((task, audit), {"update": task.target.address}, update)
 
         edited = set()
@@ -156,7 +155,7 @@ class _Run:
                 self.report.note(Problem(task.place, f"not written: {error}"))
             else:
                 self.report.written += 1
-                pipeline.tally(self.report, task, audit)
+                scoring.tally(self.report, task, audit)
             self.progress("Writing", done, total)
         return edited
 

@@ -9,7 +9,7 @@ from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.embed import embedder, model_name
 from fdidx.errors import FdidxError
-from fdidx.indexer import detect
+from fdidx.indexer.enrich import detect
 from fdidx.records import Json
 
 

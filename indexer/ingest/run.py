@@ -13,15 +13,16 @@ from fdidx.cluster.scan import refresh
 from fdidx.density.claims import Scorer
 from fdidx.embed import DEFAULT_MODEL, embedder, model_name
 from fdidx.errors import FdidxError
-from fdidx.indexer import changes, pipeline
-from fdidx.indexer.catalogue import Catalogue
-from fdidx.indexer.pieces import VECTOR, Piece, tasks_of, write_pieces
-from fdidx.indexer.pipeline import Audited, Task
+from fdidx.indexer import scoring
+from fdidx.indexer.ingest import changes
+from fdidx.indexer.ingest.catalogue import Catalogue
+from fdidx.indexer.ingest.write import VECTOR, Piece, tasks_of, write_pieces
+from fdidx.indexer.measure import settle
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
-from fdidx.indexer.scale import settle
-from fdidx.indexer.spool import Spool
+from fdidx.indexer.scoring import Audited, Task
+from fdidx.indexer.scratch import Spool
 from fdidx.query import stored
 from fdidx.records import Json, Progress
 from fdidx.streams import batched
@@ -62,14 +63,14 @@ def ingest(
     tasks = Spool(task for document, replaces in to_write for task in tasks_of(document, replaces, chunking))
     if options.dry_run:
         report.written = sum(task.target.number == 1 for task in tasks)
-        report.usage = scorer.estimate(pipeline.to_score(tasks))
+        report.usage = scorer.estimate(scoring.to_score(tasks))
         return report
 
-    audits: Iterable[Audited[Piece]] = pipeline.audited(tasks, scorer)
+    audits: Iterable[Audited[Piece]] = scoring.audited(tasks, scorer)
     if tasks and not (layout and layout.profile.calibration.count):
         # The model loads first, so that a wrong name costs no audit.
         model, dimension = _vector_source(tasks, options, catalogue.has_vectors) if not layout else (None, 0)
-        calibration, audits = pipeline.fitted(tasks, scorer, options.bins or 3, progress)
+        calibration, audits = scoring.fitted(tasks, scorer, options.bins or 3, progress)
         scored = {"scorer": scorer.name, "scorer_identity": scorer.identity, "calibration": calibration}
         if layout:
             layout = layout.agree(layout.profile.model_copy(update=scored))
@@ -107,10 +108,8 @@ def _check(layout: Layout, options: IngestOptions, scorer: Scorer) -> None:
     for argument, (asked, has) in fixed.items():
         if asked and asked != has:
             other = f"run `recalibrate(bins={asked})`" if argument == "bins" else "use a new index"
-            raise FdidxError(
-                f"{layout.name} was made with `{argument}={has!r}`, not {asked}. Omit it, or {other}."
-            )
-    pipeline.hold_to(profile, scorer)
+            raise FdidxError(f"{layout.name} was made with `{argument}={has!r}`, not {asked}. Omit it, or {other}.")
+    scoring.hold_to(profile, scorer)
 
 
 def _vector_source(tasks: Spool[Task[Piece]], options: IngestOptions, given: bool) -> tuple[str | None, int]:

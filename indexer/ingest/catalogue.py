@@ -9,7 +9,7 @@ from fdidx.density.sentences import words
 from fdidx.indexer.readers.fields import content_id
 from fdidx.indexer.readers.files import Item
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import needing_disk, scratch
+from fdidx.indexer.scratch import needing_disk, scratch
 from fdidx.records import Deletion, Document, Problem, Progress
 
 

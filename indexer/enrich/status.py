@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.scan import refresh
-from fdidx.indexer.scale import drift, z_statistics
-from fdidx.indexer.survey import survey
+from fdidx.indexer.enrich.survey import survey
+from fdidx.indexer.measure import drift, z_statistics
 from fdidx.query import stored
 from fdidx.records import Progress
 

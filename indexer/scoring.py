@@ -12,7 +12,7 @@ from fdidx.density.claims import Audit, Scorer
 from fdidx.density.sentences import token_count
 from fdidx.errors import FdidxError
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import Spool
+from fdidx.indexer.scratch import Spool
 from fdidx.records import Json, Problem, Progress
 
 T = TypeVar("T")

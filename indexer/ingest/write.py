@@ -12,11 +12,12 @@ from fdidx.cluster import bulk
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.embed import embedder, pace
-from fdidx.indexer import changes, pipeline
-from fdidx.indexer.chunks import chunks
-from fdidx.indexer.pipeline import Audited, Task
+from fdidx.indexer import scoring
+from fdidx.indexer.ingest import changes
+from fdidx.indexer.ingest.chunks import chunks
 from fdidx.indexer.report import Report
-from fdidx.indexer.spool import Spool
+from fdidx.indexer.scoring import Audited, Task
+from fdidx.indexer.scratch import Spool
 from fdidx.query.clauses import vector_field
 from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
 from fdidx.streams import batched, in_threads
@@ -90,7 +91,7 @@ def write_pieces(
             if vector is None or len(vector) != field.dimension:
                 account(task, f"it needs a vector of {field.dimension} numbers in `embedding`.")
                 continue
-            source = _source(task, pipeline.fd_fields(task, audit, layout.profile))
+            source = _source(task, scoring.fd_fields(task, audit, layout.profile))
             source[field.name] = _packed(vector) if field.space == "exact" else vector
             address = {"_index": layout.name, "_id": chunk_id(task.target.document.id, task.target.number)}
             yield bulk.Write((task, audit), {"index": address}, source)
@@ -98,7 +99,7 @@ def write_pieces(
     for done, ((task, audit), _, error) in enumerate(bulk.write(layout.cluster, writes()), 1):
         account(task, error)
         if not error:
-            pipeline.tally(report, task, audit)
+            scoring.tally(report, task, audit)
         progress("Embedding and writing", done, len(tasks))
 
 
@@ -134,7 +135,7 @@ def _source(task: Task[Piece], fd: Json) -> Json:
         "parent": document.id,
         "chunk": piece.number,
         "record": piece.record,
-        "origin": pipeline.text_hash(document.file),
+        "origin": scoring.text_hash(document.file),
         "precedence": document.precedence,
         "tags": [tag for tag in tags if len(tag) <= 256],
     }

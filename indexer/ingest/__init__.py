@@ -1,0 +1,1 @@
+"""From files and dictionaries to an index of our own."""
