@@ -7,9 +7,9 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.common import arguments, corpus_files, rows, seconds, table
-from fdidx.density.offline import audit_text, is_hedged
+from fdidx.density.offline import is_hedged, score_text
 from fdidx.density.sentences import words
-from fdidx.embed import DEFAULT_MODEL, embedder
+from fdidx.embed import DEFAULT_MODEL, load_embedder
 
 AWKWARD = "1|1 |1,|1.|( |(a) |[|A |A. |Ab C, |Results |Results: | |- |a, and |was RR |was 5% or |AB was |; |*".split(
     "|"
@@ -22,7 +22,7 @@ def auc(scores, labels):
 
 
 def weight(text):
-    return sum(claim.prob_fact for claim in audit_text(text).claims)
+    return sum(claim.prob_fact for claim in score_text(text).claims)
 
 
 def digits(text):
@@ -51,16 +51,19 @@ def main():
     ):
         labels = [label(row["label"]) for row in labelled]
         lines.append((name, *(f"{auc([by(row['text']) for row in labelled], labels):.2f}" for by in (weight, digits))))
-    counts = (lambda text: audit_text(text).claim_count or 0, digits)
+    counts = (lambda text: score_text(text).claim_count or 0, digits)
     rhos = (stats.spearmanr([by(r["text"]) for r in parts], [r["label"] for r in parts]).statistic for by in counts)
     lines.append(("PropSegmEnt: propositions a sentence, Spearman", *(f"{rho:.2f}" for rho in rhos)))
     table("Labels", ["Check", "Scorer", "Counting numbers"], lines)
 
     texts = [row["text"] for row in rows(*corpus_files(data, "medical"))][::30]
-    scoring, embedding = cpu(lambda all: list(map(audit_text, all)), texts), cpu(embedder(DEFAULT_MODEL).embed, texts)
+    scoring, embedding = (
+        cpu(lambda all: list(map(score_text, all)), texts),
+        cpu(load_embedder(DEFAULT_MODEL).embed, texts),
+    )
     print(f"\nCPU a document: scorer {scoring:.2f} ms, embedding {embedding:.1f} ms, ratio {scoring / embedding:.3f}")
     timed = [
-        [seconds(audit_text, "We found " + unit * (size // len(unit))) for size in (50_000, 500_000)]
+        [seconds(score_text, "We found " + unit * (size // len(unit))) for size in (50_000, 500_000)]
         for unit in AWKWARD
     ]
     small, large = max(timed, key=lambda pair: pair[1])

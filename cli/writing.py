@@ -45,7 +45,7 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
 @options.dry_run
 @options.as_json
 def ingest(files: tuple[str, ...], index: "Index", reading: dict[str, Any], as_json: bool, **rest: Any) -> None:
-    """Audit, embed and index files or folders; - is stdin."""
+    """Score, embed and index files or folders; - is stdin."""
     _finish(index.ingest(files, **reading, **rest), as_json)
 
 

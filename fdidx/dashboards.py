@@ -7,7 +7,7 @@ from fdidx.cluster.connection import Connection, parse_url, without_credentials
 from fdidx.cluster.layout import Layout
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
-from fdidx.query.options import Options
+from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
 _MIGRATIONS = {"index-pattern": "7.6.0", "search": "7.9.3", "visualization": "7.10.0", "dashboard": "7.9.3"}
@@ -98,7 +98,7 @@ def saved_objects(layout: Layout) -> list[Json]:
 
 
 def _add_rankings(spec: Json, layout: Layout, label: str) -> None:
-    options = Options()
+    options = SearchOptions()
     plain = {"size": options.window, "query": _CONTEXT, "_source": [label, "fd.source"]}
     rescored = plain | {"rescore": clauses.rescore(layout.profile, options, multiply=True)}
     for data, body in zip(spec["data"], (plain, rescored), strict=False):

@@ -85,7 +85,7 @@ def model_name(model: str) -> str:
     return str(Path(model).resolve()) if Path(model).is_dir() else model
 
 
-def pace(name: str | None) -> tuple[int, int]:
+def batching(name: str | None) -> tuple[int, int]:
     """How many threads should call a model, and with how many texts. Torch spreads a batch by itself."""
     return (CORES, 16) if name == DEFAULT_MODEL else (1, 256)
 
@@ -93,7 +93,7 @@ def pace(name: str | None) -> tuple[int, int]:
 _LOADING = threading.Lock()
 
 
-def embedder(name: str) -> Embedder:
+def load_embedder(name: str) -> Embedder:
     with _LOADING:
         return _load(name)
 

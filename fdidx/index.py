@@ -33,7 +33,7 @@ from fdidx.indexer.report import Report
 from fdidx.local.server import LocalServer
 from fdidx.query import run
 from fdidx.query.hits import SearchResult
-from fdidx.query.options import Mode, Options
+from fdidx.query.options import Mode, SearchOptions
 from fdidx.query.rescore import rescored
 from fdidx.query.search import Search
 from fdidx.records import Json, Progress, silent
@@ -139,24 +139,24 @@ class Index:
         return status(Layout.read(self.cluster, self.name), self._progress)
 
     def search(self, text: str = "", *, vector: ArrayLike | None = None, **options: Any) -> SearchResult:
-        """`options` are the fields of `Options`, here and below."""
-        search = Search(self._layout(), text, vector, Options(**options))
+        """`options` are the fields of `SearchOptions`, here and below."""
+        search = Search(self._layout(), text, vector, SearchOptions(**options))
         return run.run(search, search.steps())
 
     def request(self, text: str = "", *, vector: ArrayLike | None = None, **options: Any) -> Json:
         """The body of a request that ranks as `search` does."""
-        search = Search(self._layout(), text, vector, Options(**options))
+        search = Search(self._layout(), text, vector, SearchOptions(**options))
         return dict(orjson.loads(dumps(run.run(search, search.request()))))
 
     def search_many(self, queries: Queries, *, documents: bool = True, **options: Any) -> dict[str, SearchResult]:
         """Results by query id. Without `documents`, hits have only ids, scores, sources and Z, and come faster."""
-        return run_queries(self._layout(), read_queries(queries), [Options(**options)], light=not documents)[0]
+        return run_queries(self._layout(), read_queries(queries), [SearchOptions(**options)], light=not documents)[0]
 
     def rescore(self, body: Json, *, vector: ArrayLike | None = None, **options: Any) -> Json:
         """A copy of your k-NN, neural or BM25 request, with FD* added."""
         if others := options.keys() - {"weight", "window", "rescale", "scale", "authority"}:
             raise FdidxError(f"rescore does not take {', '.join(sorted(others))}. Put that in the request itself.")
-        return rescored(self._layout(), body, vector, Options(**options))
+        return rescored(self._layout(), body, vector, SearchOptions(**options))
 
     def eval(
         self,
@@ -168,7 +168,7 @@ class Index:
         **options: Any,
     ) -> Evaluation:
         judgments = None if qrels is None else read_qrels(qrels)
-        return evaluate(self._layout(), read_queries(queries), judgments, modes, measures, Options(**options))
+        return evaluate(self._layout(), read_queries(queries), judgments, modes, measures, SearchOptions(**options))
 
     def tune(self, queries: Queries, qrels: File | Qrels, *, window: int = 20, apply: bool = False) -> Tuning:
         with self._changing() as layout:

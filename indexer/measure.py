@@ -39,7 +39,7 @@ def estimate_scale(vectors: NDArray[np.float32], contrast: float) -> float:
     return float(f"{_PER_DEVIATION * distinct.std() * contrast:.3g}") if distinct.size >= _FEWEST else DEFAULT_SCALE
 
 
-def settle(layout: Layout, *, anew: bool = False) -> str | None:
+def measure_index(layout: Layout, *, anew: bool = False) -> str | None:
     """Bring the profile and the stored templates up to date. Returns why the calibration no longer fits."""
     refresh(layout.cluster, layout.name)
     layout = layout.reread()

@@ -1,4 +1,4 @@
-"""The steps that ingest and enrich share: audit, calibrate, and the `fd` fields."""
+"""The steps that ingest and enrich share: score, calibrate, and the `fd` fields."""
 
 import hashlib
 from array import array
@@ -8,11 +8,11 @@ from typing import Generic, TypeVar
 
 from fdidx.cluster.profile import Profile
 from fdidx.density.calibration import Calibration
-from fdidx.density.claims import Audit, Scorer
+from fdidx.density.claims import Scorer, TextScore
 from fdidx.density.sentences import token_count
 from fdidx.errors import FdidxError
 from fdidx.indexer.report import Report
-from fdidx.indexer.scratch import Spool
+from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json, Problem, Progress
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ MOST_BINS = 50
 
 
 @dataclass(slots=True)
-class Task(Generic[T]):
+class PendingText(Generic[T]):
     """One text on its way to the index. `target` is whatever its writer needs."""
 
     target: T
@@ -29,7 +29,7 @@ class Task(Generic[T]):
     text: str
     source: str | None
     retracted: bool
-    stored: Audit | None = None
+    stored: TextScore | None = None
     """Its figures, if those in the index still hold."""
 
     @property
@@ -37,50 +37,51 @@ class Task(Generic[T]):
         return not self.stored and not self.retracted and bool(self.text.strip())
 
 
-Audited = tuple[Task[T], Audit]
+ScoredText = tuple[PendingText[T], TextScore]
 
 
 def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def to_score(tasks: Iterable[Task[T]]) -> Iterator[str]:
-    return (task.text for task in tasks if task.needs_scorer)
+def to_score(texts: Iterable[PendingText[T]]) -> Iterator[str]:
+    return (pending.text for pending in texts if pending.needs_scorer)
 
 
-def audited(tasks: Spool[Task[T]], scorer: Scorer) -> Iterator[Audited[T]]:
-    audits = scorer.audit(lambda: to_score(tasks))
-    for task in tasks:
-        if task.needs_scorer:
-            yield task, next(audits)
+def scored(texts: DiskList[PendingText[T]], scorer: Scorer) -> Iterator[ScoredText[T]]:
+    scores = scorer.score(lambda: to_score(texts))
+    for pending in texts:
+        if pending.needs_scorer:
+            yield pending, next(scores)
         else:
             yield (
-                task,
-                task.stored or Audit("retracted" if task.retracted else "unreadable", token_count(task.text)),
+                pending,
+                pending.stored
+                or TextScore("retracted" if pending.retracted else "unreadable", token_count(pending.text)),
             )
 
 
-def fitted(
-    tasks: Spool[Task[T]], scorer: Scorer, bins: int, progress: Progress, keep_claims: bool = True
-) -> tuple[Calibration, Iterator[Audited[T]]]:
+def scored_and_calibrated(
+    texts: DiskList[PendingText[T]], scorer: Scorer, bins: int, progress: Progress, keep_claims: bool = True
+) -> tuple[Calibration, Iterator[ScoredText[T]]]:
     """The first of the two passes that Z needs."""
     if not 1 <= bins <= MOST_BINS:
         raise FdidxError(f"`bins` must be from 1 to {MOST_BINS}.")
     token_counts, raws = array("i"), array("d")
 
-    def measured() -> Iterator[Audit]:
-        for done, (_, audit) in enumerate(audited(tasks, scorer), 1):
-            if audit.raw is not None:
-                token_counts.append(audit.token_count)
-                raws.append(audit.raw)
-            progress("Auditing claims", done, len(tasks))
-            yield audit if keep_claims else replace(audit, claims=())
+    def measured() -> Iterator[TextScore]:
+        for done, (_, score) in enumerate(scored(texts, scorer), 1):
+            if score.raw is not None:
+                token_counts.append(score.token_count)
+                raws.append(score.raw)
+            progress("Scoring", done, len(texts))
+            yield score if keep_claims else replace(score, claims=())
 
-    spool = Spool(measured())
-    return Calibration.fit(token_counts, raws, bins), zip(tasks, spool, strict=True)
+    kept = DiskList(measured())
+    return Calibration.fit(token_counts, raws, bins), zip(texts, kept, strict=True)
 
 
-def hold_to(profile: Profile, scorer: Scorer) -> None:
+def require_same_scorer(profile: Profile, scorer: Scorer) -> None:
     """One index never pools two scorers."""
     if scorer.name != profile.scorer:
         raise FdidxError(
@@ -91,33 +92,33 @@ def hold_to(profile: Profile, scorer: Scorer) -> None:
         scorer.pin(profile.scorer_identity)
 
 
-def fd_fields(task: Task[T], audit: Audit, profile: Profile) -> Json:
+def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Json:
     """Absent figures are null, so that a partial update clears the old ones."""
-    bin, z = (None, None) if audit.raw is None else profile.calibration.place(audit.token_count, audit.raw)
+    bin, z = (None, None) if score.raw is None else profile.calibration.place(score.token_count, score.raw)
     fields = {
-        "claim_count": audit.claim_count,
-        "token_count": audit.token_count,
-        "raw": audit.raw,
+        "claim_count": score.claim_count,
+        "token_count": score.token_count,
+        "raw": score.raw,
         "bin": bin,
         "z": z,
-        "source": task.source,
-        "status": audit.status,
-        "hash": text_hash(task.text),
+        "source": pending.source,
+        "status": score.status,
+        "hash": text_hash(pending.text),
         "scorer": profile.scorer_identity,
         "calibration": profile.calibration.id,
     }
-    if not profile.store_claims or task.stored:
+    if not profile.store_claims or pending.stored:
         return fields
     claims = [
-        [start, end, prob_fact, kind, *([] if text == task.text[start:end] else [text])]
-        for text, start, end, prob_fact, kind in audit.claims
+        [start, end, prob_fact, kind, *([] if text == pending.text[start:end] else [text])]
+        for text, start, end, prob_fact, kind in score.claims
     ]
     return fields | {"claims": claims}
 
 
-def tally(report: Report, task: Task[T], audit: Audit) -> None:
+def tally(report: Report, pending: PendingText[T], score: TextScore) -> None:
     """Count what was written with no density."""
-    if audit.status != "scored":
-        setattr(report, audit.status, getattr(report, audit.status) + 1)
-    if audit.status == "unscored":
-        report.tell(Problem(task.place, f"unscored ({audit.reason}). It ranks as neutral; a rerun tries again."))
+    if score.status != "scored":
+        setattr(report, score.status, getattr(report, score.status) + 1)
+    if score.status == "unscored":
+        report.tell(Problem(pending.place, f"unscored ({score.reason}). It ranks as neutral; a rerun tries again."))

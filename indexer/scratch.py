@@ -25,7 +25,7 @@ def needing_disk() -> Iterator[None]:
         raise FdidxError(f"Cannot write scratch data ({error}). Free some space, or point TMPDIR elsewhere.") from None
 
 
-class Spool(Generic[T]):
+class DiskList(Generic[T]):
     @needing_disk()
     def __init__(self, items: Iterable[T], key: Callable[[T], str] | None = None) -> None:
         """Of items with the same `key`, the last is kept."""

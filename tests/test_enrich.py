@@ -310,7 +310,7 @@ def test_the_rate_is_kept(index, url):
 def test_recalibrate_calls_no_scorer(index, cli, monkeypatch):
     owners_index(index)
     index.enrich()
-    monkeypatch.setattr("fdidx.density.offline.audit_text", None)
+    monkeypatch.setattr("fdidx.density.offline.score_text", None)
     assert index.recalibrate().written == 0
     assert cli("recalibrate", "--bins", 4, "--json", index=index)["written"] == 120
     assert {hit["_source"]["fd"]["bin"] for hit in scan(index.cluster, index.name, {})} == {"01", "02", "03", "04"}

@@ -128,7 +128,7 @@ def test_a_full_disk_under_the_cluster(index, cluster):
     assert index.ingest(documents(60)).written == 30
 
 
-def test_a_full_disk_under_the_spool(index, tmp_path, cli):
+def test_a_full_disk_under_the_scratch_files(index, tmp_path, cli):
     big = write_jsonl(tmp_path / "big.jsonl", [d | {"notes": "x" * 100_000} for d in documents(300)])
     limited = ["bash", "-c", 'ulimit -f 500; exec "$@"', "-", *FDIDX]
     done = subprocess.run(

@@ -35,8 +35,8 @@ def scorer(llm, name):
     return lambda **options: make_scorer(name, LlmOptions(llm.url, **options))
 
 
-def audits(scorer, texts=TEXTS):
-    return list(scorer.audit(lambda: texts))
+def scores(scorer, texts=TEXTS):
+    return list(scorer.score(lambda: texts))
 
 
 def in_turn(*outcomes):
@@ -45,18 +45,18 @@ def in_turn(*outcomes):
 
 
 def test_claims_point_to_their_sentences_and_are_bought_once(llm, scorer):
-    first = audits(scorer(), TEXTS + TEXTS[:1] * 9)
+    first = scores(scorer(), TEXTS + TEXTS[:1] * 9)
     assert [TEXTS[0][c.start : c.end] for c in first[0].claims] == [
         "Pain fell in 10 patients.",
         "Sleep rose by 11 minutes.",
     ]
     assert first[0].raw == pytest.approx(1.8 / 13)
-    assert audits(scorer()) == first[:40] and len(llm.calls) == 40
+    assert scores(scorer()) == first[:40] and len(llm.calls) == 40
 
 
 def test_both_services_get_one_prompt_and_schema(llm):
     for name in ("gemini", "openai"):
-        audits(make_scorer(name, LlmOptions(llm.url)), TEXTS[:1])
+        scores(make_scorer(name, LlmOptions(llm.url)), TEXTS[:1])
     gemini, openai = llm.bodies
     assert gemini["systemInstruction"]["parts"][0]["text"] == openai["messages"][0]["content"]
     assert gemini["generationConfig"]["responseJsonSchema"] == openai["response_format"]["json_schema"]["schema"]
@@ -99,9 +99,9 @@ def test_a_dry_run_estimates_and_the_summary_gives_what_was_spent(llm, name, cli
 def test_max_cost_is_never_passed(llm, scorer, usage):
     llm.usage, limited = usage, scorer(max_cost=0.04, price=PRICE)
     with pytest.raises(FdidxError, match=r"max_cost=0.04.*Spent"):
-        audits(limited)
+        scores(limited)
     assert 0 < len(llm.calls) * 0.0014 <= limited.usage.cost + 1e-9 <= 0.04
-    audits(scorer())
+    scores(scorer())
     assert len(llm.calls) == 40
 
 
@@ -120,7 +120,7 @@ def test_concurrency_is_bounded_and_backs_off_together(llm, scorer):
         return None
 
     llm.behave = behave
-    assert {audit.status for audit in audits(scorer(concurrency=4))} == {"scored"}
+    assert {score.status for score in scores(scorer(concurrency=4))} == {"scored"}
     assert llm.most_open == 4
     assert sum(0 < call - limited_at[0] < 1.5 for call in llm.calls) <= 3
 
@@ -137,22 +137,22 @@ def test_concurrency_is_bounded_and_backs_off_together(llm, scorer):
 def test_a_hopeless_error_stops_at_once(llm, scorer, error, message):
     llm.behave = lambda _: error
     with pytest.raises(FdidxError, match=f"{message}.*a rerun pays only") as caught:
-        audits(scorer(concurrency=2))
+        scores(scorer(concurrency=2))
     assert len(llm.calls) <= 3 and "secret-key" not in str(caught.value)
 
 
 def test_a_server_that_fails_everything_stops_the_run(llm, scorer):
     llm.behave = lambda _: http_error(400, "Unsupported parameter: max_tokens")
     with pytest.raises(FdidxError, match="in a row"):
-        audits(scorer())
+        scores(scorer())
 
 
 @pytest.mark.parametrize("ending", ["MAX_TOKENS", "RECITATION"])
 def test_a_cut_reply_is_split_and_asked_again(llm, ending):
     llm.behave = lambda sentences: ending if len(sentences) > 1 else None
     for _ in range(2):
-        (audit,) = audits(make_scorer("gemini", LlmOptions(llm.url)), TEXTS[:1])
-        assert ([claim.start for claim in audit.claims], len(llm.calls)) == ([0, 44], 5)
+        (score,) = scores(make_scorer("gemini", LlmOptions(llm.url)), TEXTS[:1])
+        assert ([claim.start for claim in score.claims], len(llm.calls)) == ([0, 44], 5)
 
 
 @pytest.mark.parametrize(
@@ -161,14 +161,14 @@ def test_a_cut_reply_is_split_and_asked_again(llm, ending):
 )
 def test_a_failure_never_becomes_a_density(llm, scorer, outcome):
     llm.behave = lambda _: outcome
-    assert [(audit.status, audit.raw) for audit in audits(scorer(), TEXTS[:1])] == [("unscored", None)]
+    assert [(score.status, score.raw) for score in scores(scorer(), TEXTS[:1])] == [("unscored", None)]
     llm.behave = lambda _: None
-    assert audits(scorer(), TEXTS[:1])[0].claim_count == 2
+    assert scores(scorer(), TEXTS[:1])[0].claim_count == 2
 
 
 def test_stray_errors_are_retried_and_no_claims_is_an_answer(llm, scorer):
     llm.behave = in_turn(http_error(500), "oops", [])
-    assert [(audit.status, audit.raw) for audit in audits(scorer(), TEXTS[:1])] == [("scored", 0)]
+    assert [(score.status, score.raw) for score in scores(scorer(), TEXTS[:1])] == [("scored", 0)]
 
 
 def test_claims_are_held_to_their_sentences(llm, scorer):
@@ -185,8 +185,8 @@ def test_claims_are_held_to_their_sentences(llm, scorer):
         *(claim(2, f"The drug is kind {'x' * n}") for n in range(1, 5)),
         *(claim(3, f"99 claims {'y' * n}") for n in range(50)),
     ]
-    (audit,) = audits(scorer(), [text])
-    assert [(c.text, c.prob_fact) for c in audit.claims] == [
+    (score,) = scores(scorer(), [text])
+    assert [(c.text, c.prob_fact) for c in score.claims] == [
         ("Pain fell in 1200 patients", 1),
         ("The drug is kind x", 0.6),
     ]
@@ -234,15 +234,15 @@ def test_audit_compares_two_scorers(llm, index, cli):
 def test_batch_is_half_price_and_joined_by_key(llm):
     llm.behave = in_turn("BLOCKED")
     scorer = make_scorer("gemini", LlmOptions(llm.url, price=PRICE, batch=True))
-    assert [audit.claims[0].text for audit in audits(scorer)] == [text.split(" Nobody")[0] for text in TEXTS]
+    assert [score.claims[0].text for score in scores(scorer)] == [text.split(" Nobody")[0] for text in TEXTS]
     assert (len(llm.jobs), len(llm.calls), scorer.usage.cost) == (1, 1, pytest.approx(40 * 0.0007 + 0.0014))
 
 
 def test_a_batch_job_is_found_again_when_its_name_was_lost(llm):
     llm.lose_creation, options = True, LlmOptions(llm.url, batch=True)
     with pytest.raises(FdidxError, match="Batch API failed"):
-        audits(make_scorer("gemini", options))
-    assert len(audits(make_scorer("gemini", LlmOptions(llm.url)))) == 40
+        scores(make_scorer("gemini", options))
+    assert len(scores(make_scorer("gemini", LlmOptions(llm.url)))) == 40
     assert (len(llm.jobs), len(llm.calls)) == (1, 0)
 
 
@@ -250,7 +250,7 @@ def test_batch_keeps_to_max_cost(llm):
     llm.polls_needed = 0
     scorer = make_scorer("gemini", LlmOptions(llm.url, price=PRICE, batch=True, max_cost=0.02))
     with pytest.raises(FdidxError, match="max_cost"):
-        audits(scorer)
+        scores(scorer)
     assert 0 < scorer.usage.cost == pytest.approx(llm.answered.total() * 0.0007) and scorer.usage.cost <= 0.02
 
 
@@ -265,5 +265,5 @@ def test_text_stays_here_unless_a_scorer_is_named(llm, cli, monkeypatch):
 @pytest.mark.skipif(not os.environ.get("GEMINI_API_KEY"), reason="needs GEMINI_API_KEY")
 def test_live_gemini(private_home):
     dense = "In 240 adults, velotrin reduced pain by 31% (95% CI 22 to 40). Nausea occurred in 4%."
-    results = audits(make_scorer("gemini", LlmOptions(max_cost=0.05)), [dense, "I think it might help. Who knows?"])
+    results = scores(make_scorer("gemini", LlmOptions(max_cost=0.05)), [dense, "I think it might help. Who knows?"])
     assert results[0].claim_count >= 2 and results[0].raw > results[1].raw

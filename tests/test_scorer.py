@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fdidx.density.calibration import Calibration
-from fdidx.density.offline import audit_text
+from fdidx.density.offline import score_text
 from fdidx.density.sentences import plain, sentences, token_count
 from fdidx.indexer.ingest.chunks import chunks
 from tests.corpus import SAMPLE
@@ -33,7 +33,7 @@ def test_sentences_survive_abbreviations_and_decimals():
 
 
 def test_a_result_is_split_into_atomic_claims():
-    found = {(claim.kind, claim.text) for claim in audit_text(TRIAL).claims}
+    found = {(claim.kind, claim.text) for claim in score_text(TRIAL).claims}
     assert found >= {
         ("sample", "240 adults"),
         ("dose", "40 mg"),
@@ -65,23 +65,23 @@ def test_a_result_is_split_into_atomic_claims():
     ],
 )
 def test_what_is_not_a_claim(text):
-    audit = audit_text(text)
-    assert (audit.status, audit.claims, audit.raw) == ("scored", (), 0)
+    score = score_text(text)
+    assert (score.status, score.claims, score.raw) == ("scored", (), 0)
 
 
 def test_dates_and_prices_are_not_figures():
     text = "The shop opened on 12 March 2019 at 9:30 and closed on 2021-04-01. Tickets were $45, €30 or 20 dollars."
-    assert {claim.kind for claim in audit_text(text).claims} == {"statement"}
-    assert audit_text(text).raw < audit_text(TRIAL).raw / 4
+    assert {claim.kind for claim in score_text(text).claims} == {"statement"}
+    assert score_text(text).raw < score_text(TRIAL).raw / 4
 
 
 def test_a_hedged_conclusion_keeps_only_its_measured_result():
-    audit = audit_text("Velotrin may reduce pain (RR 0.62, 95% CI 0.48 to 0.81).")
-    assert [claim.kind for claim in audit.claims] == ["effect", "interval"]
+    score = score_text("Velotrin may reduce pain (RR 0.62, 95% CI 0.48 to 0.81).")
+    assert [claim.kind for claim in score.claims] == ["effect", "interval"]
 
 
 def test_a_repeated_claim_counts_once():
-    once, thrice = audit_text(TRIAL), audit_text(" ".join([TRIAL] * 3))
+    once, thrice = score_text(TRIAL), score_text(" ".join([TRIAL] * 3))
     assert thrice.claim_count == once.claim_count
     assert thrice.raw == pytest.approx(once.raw / 3)
 
@@ -100,13 +100,13 @@ def test_a_repeated_claim_counts_once():
     ],
 )
 def test_formatting_changes_no_score(dressed):
-    assert (audit_text(dressed).raw, token_count(dressed)) == (audit_text(TRIAL).raw, token_count(TRIAL))
+    assert (score_text(dressed).raw, token_count(dressed)) == (score_text(TRIAL).raw, token_count(TRIAL))
 
 
 @given(st.sampled_from(TEXTS), st.integers(1, 90), st.sampled_from(["\n", "\r\n", "  "]))
 def test_line_breaks_change_no_score(text, width, end):
     wrapped = end.join(textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False))
-    assert audit_text(wrapped).raw == audit_text(text).raw
+    assert score_text(wrapped).raw == score_text(text).raw
 
 
 @pytest.mark.parametrize(
@@ -119,16 +119,16 @@ def test_line_breaks_change_no_score(text, width, end):
     ],
 )
 def test_other_languages_have_no_density(text):
-    audit = audit_text(text)
-    assert (audit.status, audit.raw) == ("unreadable", None)
+    score = score_text(text)
+    assert (score.status, score.raw) == ("unreadable", None)
 
 
 @given(ANY_TEXT)
 def test_any_text_gives_claims_that_stand_in_it(text):
-    audit = audit_text(text)
-    assert audit.token_count == token_count(text)
-    assert audit.raw is None or 0 <= audit.raw < math.inf
-    for claim in audit.claims:
+    score = score_text(text)
+    assert score.token_count == token_count(text)
+    assert score.raw is None or 0 <= score.raw < math.inf
+    for claim in score.claims:
         assert claim.text == text[claim.start : claim.end]
         assert 0.2 <= claim.prob_fact <= 1
 

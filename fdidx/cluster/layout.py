@@ -16,7 +16,7 @@ _POLLS = 100
 
 
 @dataclass(frozen=True)
-class Concrete:
+class ConcreteIndex:
     name: str
     mapping: Json
     settings: Json
@@ -42,13 +42,13 @@ class Concrete:
 class Layout:
     cluster: Cluster
     name: str
-    indexes: tuple[Concrete, ...]
+    indexes: tuple[ConcreteIndex, ...]
 
     @classmethod
     def read(cls, cluster: Cluster, name: str) -> "Layout":
         _ = cluster.version
         found = cluster.send("GET", path(name), flat_settings="true")
-        indexes = (Concrete(key, found[key]["mappings"], found[key]["settings"]) for key in sorted(found))
+        indexes = (ConcreteIndex(key, found[key]["mappings"], found[key]["settings"]) for key in sorted(found))
         return cls(cluster, name, tuple(indexes))
 
     @classmethod
@@ -129,7 +129,7 @@ class Layout:
                 Layout.awaited(self.cluster, self.name, first.profile)
         return self.save(self.reread().profile)
 
-    def _put(self, index: Concrete, stored: Json | None, fields: Json) -> None:
+    def _put(self, index: ConcreteIndex, stored: Json | None, fields: Json) -> None:
         # A mapping update replaces the whole of `_meta`, so the owner's keys go back in with ours.
         theirs = {key: value for key, value in index.mapping.get("_meta", {}).items() if key != "fdidx"}
         meta = theirs | {"fdidx": stored} if stored else theirs

@@ -18,7 +18,7 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class TextScore:
     """A text's claims. Only the status `scored` has a density: a failure never becomes a score."""
 
     status: Status
@@ -29,7 +29,7 @@ class Audit:
     reason: str = ""
 
     @classmethod
-    def of(cls, claims: Iterable[Claim], token_count: int) -> "Audit":
+    def of(cls, claims: Iterable[Claim], token_count: int) -> "TextScore":
         found = tuple(claims)
         raw = sum(claim.prob_fact for claim in found) / max(token_count, 1)
         return cls("scored", token_count, len(found), round(raw, 8), found)
@@ -68,5 +68,5 @@ class Scorer(Protocol):
     def pin(self, identity: str) -> None:
         """Refuse from now on to score as anything else."""
 
-    def audit(self, texts: Callable[[], Iterable[str]]) -> Iterator[Audit]:
-        """One audit for each text, in order. `texts` may be called more than once."""
+    def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
+        """One score for each text, in order. `texts` may be called more than once."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from fdidx.density import lexicon
-from fdidx.density.claims import Audit, Claim, Usage
+from fdidx.density.claims import Claim, TextScore, Usage
 from fdidx.density.figures import STATISTICS, figures
 from fdidx.density.sentences import clauses, plain, sentences, visible, words
 from fdidx.errors import FdidxError
@@ -41,18 +41,18 @@ class OfflineScorer:
         if identity != self.identity:
             raise FdidxError(f"The index was scored by {identity}. Run `enrich(switch_scorer=True)`.")
 
-    def audit(self, texts: Callable[[], Iterable[str]]) -> Iterator[Audit]:
+    def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
         remaining = iter(texts())
-        yield from map(audit_text, islice(remaining, _IN_PROCESS))
-        for audits in in_processes(_audit_texts, batched(remaining, 100)):
-            yield from audits
+        yield from map(score_text, islice(remaining, _IN_PROCESS))
+        for scores in in_processes(_score_texts, batched(remaining, 100)):
+            yield from scores
 
 
-def _audit_texts(texts: list[str]) -> list[Audit]:
-    return list(map(audit_text, texts))
+def _score_texts(texts: list[str]) -> list[TextScore]:
+    return list(map(score_text, texts))
 
 
-def audit_text(original: str) -> Audit:
+def score_text(original: str) -> TextScore:
     text = plain(original)
     claims: list[Claim] = []
     tokens: list[str] = []
@@ -69,10 +69,10 @@ def audit_text(original: str) -> Audit:
         elif len(said) > 2 and asserts(sentence, distinct := frozenset(said)):
             claims += _sentence_claims(text, start, end, sentence, distinct, seen)
     if not _is_english(text, tokens):
-        return Audit("unreadable", len(tokens), reason="the offline scorer reads only English")
+        return TextScore("unreadable", len(tokens), reason="the offline scorer reads only English")
     if text is not original:
         claims = [Claim(original[start:end], start, end, prob, kind) for _, start, end, prob, kind in claims]
-    return Audit.of(claims, len(tokens))
+    return TextScore.of(claims, len(tokens))
 
 
 def asserts(sentence: str, said: frozenset[str]) -> bool:

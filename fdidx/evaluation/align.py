@@ -11,7 +11,7 @@ from fdidx.density.lexicon import FUNCTION
 from fdidx.density.sentences import words
 from fdidx.evaluation.queries import File, Query
 from fdidx.query.clauses import CANDIDATES
-from fdidx.query.options import DEEPEST, Options
+from fdidx.query.options import DEEPEST, SearchOptions
 from fdidx.query.run import search_many, with_vectors
 from fdidx.records import Vector
 
@@ -47,11 +47,11 @@ def keywords(text: str) -> set[str]:
 
 
 def align(layout: Layout, queries: list[Query], min_cosine: float, min_keywords: int) -> Alignment:
-    pairs = with_vectors(layout, [(query.text, query.vector) for query in queries], [Options("cosine")])
+    pairs = with_vectors(layout, [(query.text, query.vector) for query in queries], [SearchOptions("cosine")])
 
     def matches(asked: list[tuple[Query, tuple[str, Vector | None]]], size: int) -> Iterator[Match]:
         """Queries whose last hit is still close enough are asked again for more."""
-        results = search_many(layout, [pair for _, pair in asked], Options("cosine", size=size))
+        results = search_many(layout, [pair for _, pair in asked], SearchOptions("cosine", size=size))
         again = []
         for (query, pair), result in zip(asked, results, strict=True):
             near = [hit for hit in result if hit.score >= min_cosine]

@@ -120,7 +120,7 @@ def _sample(layout: Layout, size: int) -> list[Hit]:
 
 
 def _agreement(hits: list[Hit], other: Scorer) -> Agreement:
-    audits = other.audit(lambda: (hit.text for hit in hits))
+    audits = other.score(lambda: (hit.text for hit in hits))
     pairs = [(hit.raw, each.raw) for hit, each in zip(hits, audits, strict=True) if each.raw is not None]
     ours, theirs = np.array(pairs, dtype=float).reshape(-1, 2).T
     ranks = (_correlation(test, ours, theirs) for test in ("spearmanr", "kendalltau"))

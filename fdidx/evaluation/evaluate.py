@@ -13,7 +13,7 @@ from fdidx.evaluation.queries import File, Qrels, Query, write_run
 from fdidx.evaluation.statistics import Difference, Estimate
 from fdidx.extras import require_extra
 from fdidx.query.hits import SearchResult
-from fdidx.query.options import PLAIN, Mode, Options
+from fdidx.query.options import PLAIN, Mode, SearchOptions
 from fdidx.query.run import search_many, with_vectors
 from fdidx.records import EVIDENCE_TIERS
 
@@ -72,7 +72,7 @@ def judged(queries: list[Query], qrels: Qrels) -> list[Query]:
 
 
 def run_queries(
-    layout: Layout, queries: list[Query], each: list[Options], light: bool = True
+    layout: Layout, queries: list[Query], each: list[SearchOptions], light: bool = True
 ) -> list[dict[str, SearchResult]]:
     """For each set of options, every query's result."""
     pairs = with_vectors(layout, [(query.text, query.vector) for query in queries], each)
@@ -86,7 +86,7 @@ def evaluate(
     qrels: Qrels | None,
     modes: Sequence[Mode],
     measures: Sequence[str],
-    options: Options,
+    options: SearchOptions,
 ) -> Evaluation:
     require_extra("eval", "Evaluation")
     if qrels:

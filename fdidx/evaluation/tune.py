@@ -16,7 +16,7 @@ from fdidx.evaluation.statistics import Difference
 from fdidx.extras import require_extra
 from fdidx.query import stored
 from fdidx.query.hits import SearchResult
-from fdidx.query.options import Options
+from fdidx.query.options import SearchOptions
 
 Floats = NDArray[np.float64]
 
@@ -66,7 +66,7 @@ def tune(layout: Layout, queries: list[Query], qrels: Qrels, window: int, apply:
     profile, queries = layout.profile, judged(queries, qrels)
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")
-    (run,) = run_queries(layout, queries, [Options("fd", size=window, window=window, authority=False, scale=1.0)])
+    (run,) = run_queries(layout, queries, [SearchOptions("fd", size=window, window=window, authority=False, scale=1.0)])
     counts = Counter(hit.source for result in run.values() for hit in result if hit.source)
     sources = [source for source, _ in counts.most_common()]
     windows = _windows(run, qrels, sources, window)

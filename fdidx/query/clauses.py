@@ -5,7 +5,7 @@ Values are typed loosely where a template puts a parameter in their place.
 
 from fdidx.cluster.profile import Profile, VectorField
 from fdidx.errors import FdidxError
-from fdidx.query.options import Mode, Options
+from fdidx.query.options import Mode, SearchOptions
 from fdidx.records import Json
 
 CANDIDATES = 100
@@ -63,7 +63,9 @@ def unit_of_z(profile: Profile, plain: Mode) -> float:
     )
 
 
-def fd_script(profile: Profile, options: Options, plain: Mode, *, base: float = 0.0, weight: object = 0.5) -> Json:
+def fd_script(
+    profile: Profile, options: SearchOptions, plain: Mode, *, base: float = 0.0, weight: object = 0.5
+) -> Json:
     """The rescorer. Left at its defaults, it returns FD*_rescaled."""
     authority = profile.authority if options.authority else {}
     params: Json = {"base": base, "weight": weight, "authority": authority}
@@ -76,7 +78,7 @@ def fd_script(profile: Profile, options: Options, plain: Mode, *, base: float = 
 
 
 def rescore(
-    profile: Profile, options: Options, *, multiply: bool, weight: object = None, only: Json | None = None
+    profile: Profile, options: SearchOptions, *, multiply: bool, weight: object = None, only: Json | None = None
 ) -> Json:
     """Neither form can lower a score, so hits past the window stay below it and pages do not overlap.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.scan import text_of
 from fdidx.density.claims import Claim
-from fdidx.density.offline import OfflineScorer, audit_text
+from fdidx.density.offline import OfflineScorer, score_text
 from fdidx.query.options import Mode
 from fdidx.records import Json
 
@@ -51,7 +51,7 @@ class Hit:
                 for start, end, prob_fact, kind, *text in fd["claims"]
             ]
         elif claims and self.status == "scored" and fd["scorer"] == OfflineScorer.identity:
-            self.claims = list(audit_text(self.text).claims)
+            self.claims = list(score_text(self.text).claims)
 
 
 @dataclass(frozen=True)

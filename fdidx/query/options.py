@@ -18,7 +18,7 @@ WIDEST = 1_000
 
 
 @dataclass(frozen=True)
-class Options:
+class SearchOptions:
     mode: Mode | None = None
     """`fd`, or `bm25-fd` where there is no vector to search with."""
     size: int = 10

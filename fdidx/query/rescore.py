@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fdidx.cluster.layout import Layout
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
-from fdidx.query.options import Options
+from fdidx.query.options import SearchOptions
 from fdidx.query.search import checked_vector
 from fdidx.records import Json
 
@@ -22,7 +22,7 @@ _BY_SCORE = ("_score", {"_score": "desc"}, {"_score": {"order": "desc"}})
 _VECTOR_QUERIES = ("knn", "neural")
 
 
-def rescored(layout: Layout, request: Json, vector: ArrayLike | None, options: Options) -> Json:
+def rescored(layout: Layout, request: Json, vector: ArrayLike | None, options: SearchOptions) -> Json:
     profile = layout.profile
     # A client may hold its vector as an array, which is copied with the rest.
     body = copy.deepcopy(request)

@@ -7,7 +7,7 @@ from fdidx.cluster.client import dumps, path
 from fdidx.cluster.errors import refusal, require_whole
 from fdidx.cluster.layout import Layout
 from fdidx.query.hits import SearchResult
-from fdidx.query.options import Options
+from fdidx.query.options import SearchOptions
 from fdidx.query.search import Search, chosen_mode, embed_queries
 from fdidx.records import Json, Vector
 from fdidx.streams import CORES, batched, in_threads
@@ -23,7 +23,7 @@ def run(search: Search, steps: Steps[T]) -> T:
 
 
 def search_many(
-    layout: Layout, queries: Iterable[tuple[str, Vector | None]], options: Options, light: bool = False
+    layout: Layout, queries: Iterable[tuple[str, Vector | None]], options: SearchOptions, light: bool = False
 ) -> Iterator[SearchResult]:
     def batch_results(batch: list[tuple[str, Vector | None]]) -> list[SearchResult]:
         searches = [Search(layout, text, vector, options, light) for text, vector in batch]
@@ -34,7 +34,7 @@ def search_many(
 
 
 def with_vectors(
-    layout: Layout, queries: Sequence[tuple[str, Vector | None]], options: Iterable[Options]
+    layout: Layout, queries: Sequence[tuple[str, Vector | None]], options: Iterable[SearchOptions]
 ) -> list[tuple[str, Vector | None]]:
     """The queries, embedded once for all the searches that will need it."""
     if all(vector is not None for _, vector in queries) or all(

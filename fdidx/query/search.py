@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import values
-from fdidx.embed import embedder
+from fdidx.embed import load_embedder
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
 from fdidx.query.filters import compile_filter
 from fdidx.query.hits import Hit, SearchResult
-from fdidx.query.options import DEEPEST, PLAIN, Mode, Options
+from fdidx.query.options import DEEPEST, PLAIN, Mode, SearchOptions
 from fdidx.records import Json, Vector, chunk_id
 
 LONGEST_QUERY = 10_000
@@ -51,10 +51,10 @@ def embed_queries(layout: Layout, texts: Sequence[str]) -> Vector:
             f"{layout.name} does not record its embedder. Pass `vector`, use `mode='bm25-fd'`, or name the "
             "model once with `enrich(model=...)`."
         )
-    return embedder(layout.profile.embedder).embed(texts, query=True)
+    return load_embedder(layout.profile.embedder).embed(texts, query=True)
 
 
-def chosen_mode(layout: Layout, options: Options, has_vector: bool) -> Mode:
+def chosen_mode(layout: Layout, options: SearchOptions, has_vector: bool) -> Mode:
     return options.mode or ("fd" if has_vector or layout.profile.embedder else "bm25-fd")
 
 
@@ -62,7 +62,7 @@ class Search:
     """`light` leaves out the documents themselves, for callers that need only ids, scores, sources and Z."""
 
     def __init__(
-        self, layout: Layout, text: str, vector: ArrayLike | None, options: Options, light: bool = False
+        self, layout: Layout, text: str, vector: ArrayLike | None, options: SearchOptions, light: bool = False
     ) -> None:
         self.layout, self.profile, self.options, self.light = layout, layout.profile, options, light
         self.mode = chosen_mode(layout, options, vector is not None)

@@ -9,7 +9,7 @@ from fdidx.cluster.client import Cluster, path
 from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.profile import Profile
 from fdidx.query import clauses
-from fdidx.query.options import Options
+from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
 PARTS = ("rescorer", "cosine", "exact", "text", "vector", "query")
@@ -84,7 +84,7 @@ def _json(name: str) -> _Tag:
 
 
 def _pieces(profile: Profile) -> dict[str, str]:
-    options = Options()
+    options = SearchOptions()
     weight, window = _value("weight", options.weight), {"window_size": _value("window", options.window)}
     add, multiply = (clauses.rescore(profile, options, multiply=m, weight=weight) | window for m in (False, True))
     pieces: dict[str, object] = {

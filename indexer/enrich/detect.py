@@ -1,6 +1,6 @@
 """Finding the text and the vectors in someone else's mapping."""
 
-from fdidx.cluster.layout import Concrete, Layout
+from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.profile import VectorField
 from fdidx.errors import FdidxError
 
@@ -59,7 +59,7 @@ def vector_field(layout: Layout, chosen: str | None) -> VectorField | None:
     return found.pop()
 
 
-def _vector(index: Concrete, name: str) -> VectorField:
+def _vector(index: ConcreteIndex, name: str) -> VectorField:
     field = index.fields[name]
     method = field.get("method", {})
     if "dimension" not in field:

@@ -1,7 +1,7 @@
 """The checks that every concrete index must pass before the first write to any."""
 
 from fdidx import mappings
-from fdidx.cluster.layout import Concrete, Layout
+from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.scan import values
 from fdidx.errors import FdidxError
 from fdidx.records import Json
@@ -29,7 +29,7 @@ def stored_fd(hit: Json) -> Json:
     return fd or {}
 
 
-def _hazard(index: Concrete) -> str | None:
+def _hazard(index: ConcreteIndex) -> str | None:
     source = index.mapping.get("_source", {})
     if not source.get("enabled", True) or source.get("includes") or source.get("excludes"):
         return (
@@ -48,12 +48,12 @@ def _hazard(index: Concrete) -> str | None:
     return None
 
 
-def _is_ours(index: Concrete) -> bool:
+def _is_ours(index: ConcreteIndex) -> bool:
     """Also after uninstall, since OpenSearch cannot drop a mapped field."""
     return bool(index.fields.get("fd.z", {}).get("meta") == mappings.load("fd")["properties"]["z"]["meta"])
 
 
-def _lost_vectors(layout: Layout, index: Concrete) -> str | None:
+def _lost_vectors(layout: Layout, index: ConcreteIndex) -> str | None:
     for name, field in index.fields.items():
         if field.get("type") != "knn_vector":
             continue

@@ -14,11 +14,11 @@ from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
 from fdidx.indexer.enrich import guards
 from fdidx.indexer.enrich.settings import EnrichOptions, configured, given_settings
-from fdidx.indexer.enrich.survey import Found, survey
-from fdidx.indexer.measure import settle
+from fdidx.indexer.enrich.survey import StoredState, survey
+from fdidx.indexer.measure import measure_index
 from fdidx.indexer.report import Report
-from fdidx.indexer.scoring import Audited, Task
-from fdidx.indexer.scratch import Spool
+from fdidx.indexer.scoring import PendingText, ScoredText
+from fdidx.indexer.scratch import DiskList
 from fdidx.query import stored
 from fdidx.records import Problem, Progress
 
@@ -41,35 +41,35 @@ def enrich(layout: Layout, options: EnrichOptions, scorer: Scorer, progress: Pro
     first = not old or not old.calibration.count or (options.switch_scorer and not same_scorer)
     first |= bool(old and old.text_field != profile.text_field)
     if old and old.calibration.count and not (first and options.switch_scorer):
-        scoring.hold_to(profile, scorer)
+        scoring.require_same_scorer(profile, scorer)
     if first:
         profile = profile.model_copy(update={"scorer": scorer.name, "scorer_identity": scorer.identity})
     elif options.bins and options.bins != len(profile.calibration.bins):
         raise FdidxError(f"The bins are fitted already. Run `recalibrate(bins={options.bins})`.")
     run = _Run(layout, scorer, options.rate, progress, Report(dry_run=options.dry_run))
-    tasks = run.plan(profile, everything=first, part=options.slice)
-    if first and not any(task.text.strip() for task in tasks) and (options.slice[1] == 1 or tasks):
+    texts = run.plan(profile, everything=first, part=options.slice)
+    if first and not any(pending.text.strip() for pending in texts) and (options.slice[1] == 1 or texts):
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
     if options.dry_run:
         log.info("%s", _plan(layout, profile, first))
-        run.report.written, run.report.usage = len(tasks), scorer.estimate(scoring.to_score(tasks))
+        run.report.written, run.report.usage = len(texts), scorer.estimate(scoring.to_score(texts))
         return run.report
-    if first and not tasks:
+    if first and not texts:
         return run.report
-    if tasks and not profile.owned:
+    if texts and not profile.owned:
         log.warning(VERSIONS_RISE, layout.name)
 
-    audits: Iterable[Audited[Found]] = scoring.audited(tasks, scorer)
+    scores: Iterable[ScoredText[StoredState]] = scoring.scored(texts, scorer)
     if first:
         bins = options.bins or (len(old.calibration.bins) if old else 3)
-        calibration, audits = scoring.fitted(tasks, scorer, bins, progress, profile.store_claims)
+        calibration, scores = scoring.scored_and_calibrated(texts, scorer, bins, progress, profile.store_claims)
         fitted = {"calibration": calibration, "scorer_identity": scorer.identity, "scale_count": 0}
         run.layout = layout.agree(profile.model_copy(update=fitted))
     else:
         run.layout = layout.amend(**given)  # Only these, since `tune` may have run during the survey.
-    scoring.hold_to(run.layout.profile, scorer)
-    run.write(audits, len(tasks))
-    run.report.drift = settle(run.layout, anew=bool(old and old.vector != profile.vector))
+    scoring.require_same_scorer(run.layout.profile, scorer)
+    run.write(scores, len(texts))
+    run.report.drift = measure_index(run.layout, anew=bool(old and old.vector != profile.vector))
     run.report.usage = scorer.usage
     return run.report
 
@@ -78,14 +78,16 @@ def recalibrate(layout: Layout, bins: int | None, rate: float | None, progress: 
     """The same stored figures always give the same calibration, so a rerun finishes an interrupted one."""
     guards.check(layout)
     run = _Run(layout, None, rate, progress, Report())
-    tasks = run.plan(layout.profile, everything=True)
-    # Every task has its figures, so this scorer is never called.
-    calibration, audits = scoring.fitted(tasks, OfflineScorer(), bins or len(layout.profile.calibration.bins), progress)
+    texts = run.plan(layout.profile, everything=True)
+    # Every pending has its figures, so this scorer is never called.
+    calibration, scores = scoring.scored_and_calibrated(
+        texts, OfflineScorer(), bins or len(layout.profile.calibration.bins), progress
+    )
     if not calibration.count:
         raise FdidxError(f"No document in {layout.name} has a current score. Run `enrich()` first.")
     run.layout = layout.amend(calibration=calibration)
-    run.write(audits, len(tasks))
-    settle(run.layout, anew=True)
+    run.write(scores, len(texts))
+    measure_index(run.layout, anew=True)
     if run.report.skipped:
         log.warning("%d documents have no current score and were left out. Run `enrich()`.", run.report.skipped)
     return run.report
@@ -105,57 +107,59 @@ class _Run:
         everything: bool = False,
         part: tuple[int, int] = (1, 1),
         ids: set[str] | None = None,
-    ) -> Spool[Task[Found]]:
+    ) -> DiskList[PendingText[StoredState]]:
         """Spooled first, so that every document is checked before any is written."""
 
-        def needed() -> Iterator[Task[Found]]:
-            for done, task in enumerate(survey(self.layout, profile, part, ids), 1):
+        def needed() -> Iterator[PendingText[StoredState]]:
+            for done, pending in enumerate(survey(self.layout, profile, part, ids), 1):
                 self.progress("Reading", done, None)
-                if not task.stored and not self.scorer:
+                if not pending.stored and not self.scorer:
                     self.report.skipped += 1
-                elif everything or task.target.state != "current":
-                    yield task
+                elif everything or pending.target.state != "current":
+                    yield pending
                 elif ids is None:
                     self.report.unchanged += 1
 
         refresh(self.layout.cluster, self.layout.name)
         # A document that is written during the scan comes twice, and must count once in the calibration.
-        return Spool(needed(), key=lambda task: f"{task.place} {task.target.address.get('routing')}")
+        return DiskList(needed(), key=lambda pending: f"{pending.place} {pending.target.address.get('routing')}")
 
-    def write(self, audits: Iterable[Audited[Found]], total: int) -> None:
+    def write(self, scores: Iterable[ScoredText[StoredState]], total: int) -> None:
         """A concurrent edit wins, and its document is read and scored again."""
         profile = self.layout.profile
         stored.install(self.layout.cluster, profile)
         for _ in range(_ROUNDS):
-            if not (edited := self._round(audits, total)):
+            if not (edited := self._round(scores, total)):
                 return
-            tasks = self.plan(profile, everything=True, ids={name for _, name in edited})
-            tasks = Spool(t for t in tasks if (t.target.address["_index"], t.target.address["_id"]) in edited)
-            self.report.skipped += len(edited) - len(tasks) if self.scorer else 0
-            audits, total = scoring.audited(tasks, self.scorer or OfflineScorer()), len(tasks)
-        for task in tasks:
-            self.report.note(Problem(task.place, "it kept changing. The next run will try it again."))
+            texts = self.plan(profile, everything=True, ids={name for _, name in edited})
+            texts = DiskList(t for t in texts if (t.target.address["_index"], t.target.address["_id"]) in edited)
+            self.report.skipped += len(edited) - len(texts) if self.scorer else 0
+            scores, total = scoring.scored(texts, self.scorer or OfflineScorer()), len(texts)
+        for pending in texts:
+            self.report.note(Problem(pending.place, "it kept changing. The next run will try it again."))
 
-    def _round(self, audits: Iterable[Audited[Found]], total: int) -> set[tuple[str, str]]:
+    def _round(self, scores: Iterable[ScoredText[StoredState]], total: int) -> set[tuple[str, str]]:
         profile = self.layout.profile
 
-        def writes() -> Iterator[bulk.Write[Audited[Found]]]:
-            for task, audit in audits:
-                if task.target.state == "current" and task.target.calibration == profile.calibration.id:
+        def writes() -> Iterator[bulk.Write[ScoredText[StoredState]]]:
+            for pending, score in scores:
+                if pending.target.state == "current" and pending.target.calibration == profile.calibration.id:
                     self.report.unchanged += 1
                 else:
-                    update = {"doc": {"fd": scoring.fd_fields(task, audit, profile)}}
-                    yield bulk.Write((task, audit), {"update": task.target.address}, update)
+                    update = {"doc": {"fd": scoring.fd_fields(pending, score, profile)}}
+                    yield bulk.Write((pending, score), {"update": pending.target.address}, update)
 
         edited = set()
-        for done, ((task, audit), status, error) in enumerate(bulk.write(self.layout.cluster, writes(), self.rate), 1):
+        for done, ((pending, score), status, error) in enumerate(
+            bulk.write(self.layout.cluster, writes(), self.rate), 1
+        ):
             if status in (404, 409):
-                edited.add((task.target.address["_index"], task.target.address["_id"]))
+                edited.add((pending.target.address["_index"], pending.target.address["_id"]))
             elif error:
-                self.report.note(Problem(task.place, f"not written: {error}"))
+                self.report.note(Problem(pending.place, f"not written: {error}"))
             else:
                 self.report.written += 1
-                scoring.tally(self.report, task, audit)
+                scoring.tally(self.report, pending, score)
             self.progress("Writing", done, total)
         return edited
 

@@ -7,7 +7,7 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
-from fdidx.embed import embedder, model_name
+from fdidx.embed import load_embedder, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
 from fdidx.records import Json
@@ -69,7 +69,7 @@ def configured(layout: Layout, given: Json, scorer: Scorer) -> Profile:
     if profile.source_map and not profile.source_field:
         raise FdidxError("`source_map` needs `source_field`.")
     if "embedder" in given and profile.embedder:
-        dimension = embedder(profile.embedder).embed(["fdidx"]).shape[1]
+        dimension = load_embedder(profile.embedder).embed(["fdidx"]).shape[1]
         if not profile.vector or dimension != profile.vector.dimension:
             raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check `model`.")
     return profile

@@ -35,8 +35,8 @@ class Status:
 def status(layout: Layout, progress: Progress) -> Status:
     profile, counts, total = layout.profile, Counter[str](), 0
     refresh(layout.cluster, layout.name)
-    for total, task in enumerate(survey(layout, profile), 1):
-        counts.update([task.target.state, *([task.stored.status] if task.stored else [])])
+    for total, pending in enumerate(survey(layout, profile), 1):
+        counts.update([pending.target.state, *([pending.stored.status] if pending.stored else [])])
         progress("Reading", total, None)
     z = z_statistics(layout)
     return Status(

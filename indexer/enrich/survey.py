@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.scan import scan, text_of, values
-from fdidx.density.claims import Audit
+from fdidx.density.claims import TextScore
 from fdidx.indexer.enrich.guards import stored_fd
-from fdidx.indexer.scoring import Task, text_hash
+from fdidx.indexer.scoring import PendingText, text_hash
 from fdidx.records import Json, is_true, tier
 from fdidx.streams import batched
 
@@ -17,7 +17,7 @@ State = Literal["current", "outdated", "stale", "failed", "missing"]
 """`outdated` needs only a new Z or source; the last three need the scorer."""
 
 
-class Found(NamedTuple):
+class StoredState(NamedTuple):
     address: Json
     """Where to write, and only if nobody else has since."""
     state: State
@@ -31,7 +31,7 @@ def address(hit: Json) -> Json:
 
 def survey(
     layout: Layout, profile: Profile, part: tuple[int, int] = (1, 1), ids: Iterable[str] | None = None
-) -> Iterator[Task[Found]]:
+) -> Iterator[PendingText[StoredState]]:
     """`part` is one of so many slices, counted from 1."""
     fields = [profile.text_field, profile.source_field, profile.retracted_field, "fd", "fd.*"]
     needs_claims = profile.store_claims and not profile.owned
@@ -50,7 +50,7 @@ def survey(
                 yield _task(hit, fd, profile, needs_claims)
 
 
-def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> Task[Found]:
+def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> PendingText[StoredState]:
     source = hit["_source"]
     text = text_of(source, profile.text_field)
     labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
@@ -74,7 +74,7 @@ def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> Task[Fou
         state = "current" if (fd["calibration"], fd.get("source")) == (profile.calibration.id, label) else "outdated"
     stored = None
     if state in ("current", "outdated"):
-        stored = Audit(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
+        stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
     version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
-    found = Found(address(hit) | version, state, fd.get("calibration"))
-    return Task(found, f"{hit['_index']}/{hit['_id']}", text, label, retracted, stored)
+    found = StoredState(address(hit) | version, state, fd.get("calibration"))
+    return PendingText(found, f"{hit['_index']}/{hit['_id']}", text, label, retracted, stored)

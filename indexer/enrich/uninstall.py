@@ -10,7 +10,7 @@ from fdidx.indexer.enrich import guards
 from fdidx.indexer.enrich.run import VERSIONS_RISE
 from fdidx.indexer.enrich.survey import address
 from fdidx.indexer.report import Report
-from fdidx.indexer.scratch import Spool
+from fdidx.indexer.scratch import DiskList
 from fdidx.query import stored
 from fdidx.records import Problem, Progress
 
@@ -30,7 +30,7 @@ def uninstall(layout: Layout, rate: float | None, progress: Progress) -> Report:
     for index in layout.indexes:  # By their own names, since an alias's filter may hide documents by now.
         refresh(cluster, index.name)
         hits = scan(cluster, index.name, {"query": {"exists": {"field": "fd.hash"}}, "_source": False})
-        found = Spool(map(address, hits))
+        found = DiskList(map(address, hits))
         writes = (bulk.Write(each, {"update": each | {"retry_on_conflict": 10}}, _REMOVE) for each in found)
         for done, (each, status, error) in enumerate(bulk.write(cluster, writes, rate), 1):
             if error and status != 404:

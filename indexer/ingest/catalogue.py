@@ -29,7 +29,7 @@ def same_work(one: Document, other: Document) -> bool:
     return len(first & second) >= 0.6 * min(len(first), len(second))
 
 
-def settled_id(document: Document, namesakes: Iterable[Document]) -> Document:
+def with_resolved_id(document: Document, namesakes: Iterable[Document]) -> Document:
     """A record with no id of its own takes that of the same paper under its PMID or DOI.
 
     Conference abstracts share their supplement's DOI, so a different text under a taken id gets one of its own.
@@ -82,7 +82,9 @@ class Catalogue:
     def _add(self, new: Document) -> None:
         pmid, doi = new.fields.get("pmid"), new.fields.get("doi")
         if not new.named and (pmid or doi):
-            new = settled_id(new, [*self._where("pmid = ? LIMIT 200", pmid), *self._where("doi = ? LIMIT 200", doi)])
+            new = with_resolved_id(
+                new, [*self._where("pmid = ? LIMIT 200", pmid), *self._where("doi = ? LIMIT 200", doi)]
+            )
         if old := next(self._where("id = ?", new.id), None):
             copy = (new.title, new.text.split()) == (old.title, old.text.split())
             revision = not new.named and same_work(old, new)

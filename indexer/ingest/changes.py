@@ -9,7 +9,7 @@ import orjson
 from fdidx.cluster.client import path
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.scan import scan
-from fdidx.indexer.ingest.catalogue import same_work, settled_id
+from fdidx.indexer.ingest.catalogue import same_work, with_resolved_id
 from fdidx.indexer.ingest.chunks import chunks
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import text_hash
@@ -37,7 +37,7 @@ def changed(
         renamed: list[Document] = []
         for document in batch:
             others = [each for key in _KEYS for each in held.get((key, document.fields.get(key)), [])]
-            new = settled_id(document, [old for old, _ in others])
+            new = with_resolved_id(document, [old for old, _ in others])
             old, fd = held.get(("id", new.id), [(None, {})])[0]
             if old is None:
                 yield new, False

@@ -11,18 +11,18 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_CHUNKING, Profile, VectorField
 from fdidx.cluster.scan import refresh
 from fdidx.density.claims import Scorer
-from fdidx.embed import DEFAULT_MODEL, embedder, model_name
+from fdidx.embed import DEFAULT_MODEL, load_embedder, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
 from fdidx.indexer.ingest import changes
 from fdidx.indexer.ingest.catalogue import Catalogue
-from fdidx.indexer.ingest.write import VECTOR, Piece, tasks_of, write_pieces
-from fdidx.indexer.measure import settle
+from fdidx.indexer.ingest.write import VECTOR, Chunk, pending_chunks, write_chunks
+from fdidx.indexer.measure import measure_index
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
-from fdidx.indexer.scoring import Audited, Task
-from fdidx.indexer.scratch import Spool
+from fdidx.indexer.scoring import PendingText, ScoredText
+from fdidx.indexer.scratch import DiskList
 from fdidx.query import stored
 from fdidx.records import Json, Progress
 from fdidx.streams import batched
@@ -60,17 +60,19 @@ def ingest(
         to_write = changes.changed(layout, catalogue, report, options.replace)
     else:
         to_write = ((document, False) for document in catalogue)
-    tasks = Spool(task for document, replaces in to_write for task in tasks_of(document, replaces, chunking))
+    texts = DiskList(
+        pending for document, replaces in to_write for pending in pending_chunks(document, replaces, chunking)
+    )
     if options.dry_run:
-        report.written = sum(task.target.number == 1 for task in tasks)
-        report.usage = scorer.estimate(scoring.to_score(tasks))
+        report.written = sum(pending.target.number == 1 for pending in texts)
+        report.usage = scorer.estimate(scoring.to_score(texts))
         return report
 
-    audits: Iterable[Audited[Piece]] = scoring.audited(tasks, scorer)
-    if tasks and not (layout and layout.profile.calibration.count):
-        # The model loads first, so that a wrong name costs no audit.
-        model, dimension = _vector_source(tasks, options, catalogue.has_vectors) if not layout else (None, 0)
-        calibration, audits = scoring.fitted(tasks, scorer, options.bins or 3, progress)
+    scores: Iterable[ScoredText[Chunk]] = scoring.scored(texts, scorer)
+    if texts and not (layout and layout.profile.calibration.count):
+        # The model loads first, so that a wrong name costs no score.
+        model, dimension = _vector_source(texts, options, catalogue.has_vectors) if not layout else (None, 0)
+        calibration, scores = scoring.scored_and_calibrated(texts, scorer, options.bins or 3, progress)
         scored = {"scorer": scorer.name, "scorer_identity": scorer.identity, "calibration": calibration}
         if layout:
             layout = layout.agree(layout.profile.model_copy(update=scored))
@@ -86,8 +88,8 @@ def ingest(
             report.deleted += changes.delete(layout, first)
             refresh(cluster, name)
             changes.delete(layout, query)
-        write_pieces(layout, tasks, audits, report, progress)
-        report.drift = settle(layout)
+        write_chunks(layout, texts, scores, report, progress)
+        report.drift = measure_index(layout)
     report.usage = scorer.usage
     return report
 
@@ -109,16 +111,16 @@ def _check(layout: Layout, options: IngestOptions, scorer: Scorer) -> None:
         if asked and asked != has:
             other = f"run `recalibrate(bins={asked})`" if argument == "bins" else "use a new index"
             raise FdidxError(f"{layout.name} was made with `{argument}={has!r}`, not {asked}. Omit it, or {other}.")
-    scoring.hold_to(profile, scorer)
+    scoring.require_same_scorer(profile, scorer)
 
 
-def _vector_source(tasks: Spool[Task[Piece]], options: IngestOptions, given: bool) -> tuple[str | None, int]:
+def _vector_source(texts: DiskList[PendingText[Chunk]], options: IngestOptions, given: bool) -> tuple[str | None, int]:
     """The model that a new index records, and the length of its vectors."""
     if given:
-        vector = next(v for task in tasks if (v := task.target.document.vector) is not None)
+        vector = next(v for pending in texts if (v := pending.target.document.vector) is not None)
         return options.model and model_name(options.model), len(vector)
     model = model_name(options.model or DEFAULT_MODEL)
-    return model, embedder(model).embed(["fdidx"]).shape[1]
+    return model, load_embedder(model).embed(["fdidx"]).shape[1]
 
 
 def _create(cluster: Cluster, name: str, options: IngestOptions, dimension: int, settled: Json) -> Layout:

@@ -12,12 +12,12 @@ from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
-from fdidx.indexer.scratch import Spool
+from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json, silent
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredDocument:
     """A whole document, not cut into chunks."""
 
     id: str
@@ -34,7 +34,7 @@ class Scored:
 
 def score(
     sources: Sources, *, scorer: str | Scorer = "offline", report: Report | None = None, **options: Any
-) -> Iterator[Scored]:
+) -> Iterator[ScoredDocument]:
     """`options` are the fields of `ReadOptions`.
 
     Bad records go to `report`; without one, they raise an error after the last good record. If the report is a
@@ -46,18 +46,20 @@ def score(
         raise FdidxError(f"{own.failed} records could not be read. {first}")
 
 
-def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Report) -> Iterator[Scored]:
+def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Report) -> Iterator[ScoredDocument]:
     catalogue = Catalogue(read(sources, options), report, silent)
-    tasks = Spool(scoring.Task((d.id, d.title, d.fields), d.place, d.text, d.source, d.retracted) for d in catalogue)
+    texts = DiskList(
+        scoring.PendingText((d.id, d.title, d.fields), d.place, d.text, d.source, d.retracted) for d in catalogue
+    )
     if report.dry_run:
-        report.written, report.usage = len(tasks), scorer.estimate(scoring.to_score(tasks))
+        report.written, report.usage = len(texts), scorer.estimate(scoring.to_score(texts))
         return
-    for task, audit in scoring.audited(tasks, scorer):
+    for pending, score in scoring.scored(texts, scorer):
         report.written += 1
-        scoring.tally(report, task, audit)
-        name, title, fields = task.target
-        yield Scored(
-            name, task.source, audit.status, audit.claim_count, audit.token_count, audit.raw, audit.claims,
-            title, task.text, fields,
+        scoring.tally(report, pending, score)
+        name, title, fields = pending.target
+        yield ScoredDocument(
+            name, pending.source, score.status, score.claim_count, score.token_count, score.raw, score.claims,
+            title, pending.text, fields,
         )  # fmt: skip
     report.usage = scorer.usage

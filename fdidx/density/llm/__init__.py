@@ -1,1 +1,1 @@
-"""The claim audit by a language model."""
+"""Scoring by a language model."""

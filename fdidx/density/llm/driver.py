@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from fdidx.density.claims import Audit, Usage
+from fdidx.density.claims import TextScore, Usage
 from fdidx.density.llm import batch
 from fdidx.density.llm.budget import Budget
 from fdidx.density.llm.cache import SPLIT, Cache
@@ -78,7 +78,7 @@ class LlmScorer:
             usage.cost = self._budget.cost((usage.input_tokens, usage.output_tokens), share)
         return usage
 
-    def audit(self, texts: Callable[[], Iterable[str]]) -> Iterator[Audit]:
+    def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
         stop = self._stop = threading.Event()
         self._fatal, self._failures = "", 0
         try:
@@ -86,7 +86,7 @@ class LlmScorer:
                 batches = batch.Batches(self._provider, self._cache, self._budget, self._save, self._is_answered)
                 batches.fill(self._all_questions(texts()) if self._use_batch else ())
             # Reading far ahead keeps every worker busy while one text is retried.
-            yield from in_threads(self._audit_text, texts(), self._concurrency, ahead=64)
+            yield from in_threads(self._score_text, texts(), self._concurrency, ahead=64)
         except FdidxError as error:
             stop.set()
             self._budget.wait_for_calls()
@@ -106,17 +106,17 @@ class LlmScorer:
     def _is_answered(self, question: Question) -> bool:
         return self._cache.get(question.key, self.identity) is not None
 
-    def _audit_text(self, text: str) -> Audit:
+    def _score_text(self, text: str) -> TextScore:
         spans = sentences(plain(text))
         try:
             stated = self._stated(list(self._questions(text, spans)))
         except _UnansweredError as error:
-            return Audit("unscored", token_count(text), reason=str(error))
+            return TextScore("unscored", token_count(text), reason=str(error))
         except FdidxError as error:
             self._fatal = self._fatal or str(error)
             self._stop.set()
             raise
-        return Audit.of(grounded(text, spans, stated), token_count(text))
+        return TextScore.of(grounded(text, spans, stated), token_count(text))
 
     def _stated(self, questions: list[Question]) -> list[Stated]:
         """The claims of consecutive questions, with their sentences numbered through."""
