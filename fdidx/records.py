@@ -33,7 +33,17 @@ def is_true(value: object) -> bool:
     return str(value).strip().lower() in ("1", "1.0", "true", "yes", "y", "x", "retracted")
 
 
+def as_vector(value: object) -> Vector | None:
+    """The value as a vector, if it is a list of finite numbers that are not all zero."""
+    try:
+        vector = np.array(value, dtype=np.float32, order="C")
+    except (TypeError, ValueError):
+        return None
+    return vector if vector.ndim == 1 and np.isfinite(vector).all() and vector.any() else None
+
+
 def chunk_id(parent: str, chunk: int) -> str:
+    """The `_id` of a document's chunk, counted from 1."""
     return parent if chunk == 1 else f"{parent}#chunk-{chunk}"
 
 

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from fdidx.records import (
     Json,
     Problem,
     Vector,
+    as_vector,
     is_true,
     tier,
 )
@@ -204,13 +206,11 @@ def _fits(role: str, value: object, known: Json) -> bool:
 
 
 def _vector(value: object) -> Vector:
-    try:
-        vector = np.asarray(orjson.loads(value) if isinstance(value, str) else value, dtype=np.float32)
-    except (TypeError, ValueError):
-        vector = np.zeros(0, np.float32)
-    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
-        raise ValueError("the field embedding or vector must be a list of finite numbers, not all zero")
-    return vector
+    with suppress(orjson.JSONDecodeError):  # In a table, it is JSON in a cell.
+        vector = as_vector(orjson.loads(value) if isinstance(value, str) else value)
+        if vector is not None:
+            return vector
+    raise ValueError("the field embedding or vector must be a list of finite numbers, not all zero")
 
 
 def _storable(value: object, depth: int) -> object:
