@@ -1,6 +1,8 @@
 """What an index records about itself, under `_meta.fdidx`."""
 
-from pydantic import BaseModel
+from typing import Annotated, Self, TypedDict, Unpack
+
+from pydantic import BaseModel, Field
 
 from fdidx.density.calibration import Calibration
 
@@ -32,6 +34,33 @@ class VectorField(BaseModel, frozen=True):
         return self.space in ("cosinesimil", "exact") and not self.quantised
 
 
+class ProfileChanges(TypedDict, total=False):
+    """The settings of a profile that can change after it is made."""
+
+    names: tuple[str, ...]
+    text_field: str
+    title_field: str | None
+    vector: VectorField | None
+    source_field: str
+    source_map: dict[str, str]
+    retracted_field: str
+    store_claims: bool
+    embedder: str
+    scorer: str
+    scorer_identity: str | None
+    calibration: Calibration
+    scale: float
+    contrast: float
+    scale_count: int
+    z_ranges: dict[str, tuple[float, float]]
+    tuned: bool
+    authority: dict[str, float]
+
+
+# A negative or NaN score would fail a shard.
+_Factor = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
 class Profile(BaseModel, frozen=True):
     format: int = FORMAT
     names: tuple[str, ...]
@@ -51,11 +80,15 @@ class Profile(BaseModel, frozen=True):
     scorer: str
     scorer_identity: str | None = None
     calibration: Calibration
-    scale: float = DEFAULT_SCALE
-    contrast: float = 1.0
+    scale: _Factor = DEFAULT_SCALE
+    contrast: _Factor = 1.0
     """How much the documents differ in density. `scale` includes it; the BM25 and hybrid blends multiply by it."""
     scale_count: int = 0
     """How many documents the index had when `scale`, `contrast` and `z_ranges` were measured."""
     z_ranges: dict[str, tuple[float, float]] = {}
     tuned: bool = False
-    authority: dict[str, float] = DEFAULT_AUTHORITY
+    authority: dict[str, _Factor] = DEFAULT_AUTHORITY
+
+    def updated(self, **changes: Unpack[ProfileChanges]) -> Self:
+        """A validated copy with these changes."""
+        return self.model_validate(dict(self) | changes, extra="forbid")
