@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from fdidx import FdidxError, Index
-from fdidx.cluster.scan import scan
+from tests.corpus import scan
 
 
 def arguments(description, **defaults):
@@ -62,7 +62,7 @@ def table(title, header, lines):
 
 def with_vectors(index):
     """An index's documents, as records that bring their own vectors."""
-    for hit in scan(index.cluster, index.name, {"_source": ["title", "text", "source", "embedding"]}):
+    for hit in scan(index, {"_source": ["title", "text", "source", "embedding"]}):
         yield {"id": hit["_id"]} | hit["_source"]
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from opensearchpy import OpenSearch, helpers
 
 from benchmarks.common import arguments, empty, loaded, seconds, table, with_vectors
-from fdidx.cluster.scan import refresh, scan
+from tests.corpus import scan
 
 VECTOR = {"type": "knn_vector", "dimension": 384, "method": {"name": "hnsw", "engine": "lucene", "space_type": "l2"}}
 
@@ -18,7 +18,7 @@ def owners(sources, settings):
     mapping = {"properties": {"text": {"type": "text"}, "embedding": VECTOR}}
     client.indices.create(index=index.name, body={"settings": {"index.knn": True} | settings, "mappings": mapping})
     helpers.bulk(client, ({"_index": index.name, "_id": name, "_source": s} for name, s in sources.items()))
-    refresh(index.cluster, index.name)
+    client.indices.refresh(index=index.name)
     return index, client
 
 
@@ -64,8 +64,7 @@ def main():
     finally:
         stop.set()
         writer.join()
-    refresh(index.cluster, index.name)
-    equal = sum(hit["_source"] == sources[hit["_id"]] for hit in scan(index.cluster, index.name, {}))
+    equal = sum(hit["_source"] == sources[hit["_id"]] for hit in scan(index, {}))
     asked = (
         {"query": {"knn": {"embedding": {"vector": sources[n]["embedding"], "k": 100}}}, "_source": False}
         for n in names

@@ -8,11 +8,11 @@ import zlib
 import numpy as np
 
 from benchmarks.common import arguments, corpus_files, loaded, rows, table
-from fdidx.cluster.scan import scan
 from fdidx.density.calibration import Calibration
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
 from fdidx.records import EVIDENCE_TIERS
+from tests.corpus import scan
 
 SETS = {
     "trials": ("medical", "medical/queries/trials.jsonl", "medical/qrels/trials.tsv"),
@@ -129,7 +129,7 @@ def main():
         table(title, ["", "cosine", "fd", "cross-encoder", "fd − cross-encoder"], cross_lines)
 
     medical = loaded(given.data, "medical")
-    found = scan(medical.cluster, medical.name, {"_source": False, "docvalue_fields": ["fd.raw", "fd.token_count"]})
+    found = scan(medical, {"_source": False, "docvalue_fields": ["fd.raw", "fd.token_count"]})
     fds = {
         hit["_id"]: (hit["fields"]["fd.token_count"][0], hit["fields"]["fd.raw"][0])
         for hit in found

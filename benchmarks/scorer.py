@@ -9,7 +9,7 @@ from scipy import stats
 from benchmarks.common import arguments, corpus_files, rows, seconds, table
 from fdidx.density.offline import is_hedged, score_text
 from fdidx.density.sentences import words
-from fdidx.embed import DEFAULT_MODEL, load_embedder
+from fdidx.embed import DEFAULT_MODEL, NamedModel
 
 AWKWARD = "1|1 |1,|1.|( |(a) |[|A |A. |Ab C, |Results |Results: | |- |a, and |was RR |was 5% or |AB was |; |*".split(
     "|"
@@ -59,7 +59,7 @@ def main():
     texts = [row["text"] for row in rows(*corpus_files(data, "medical"))][::30]
     scoring, embedding = (
         cpu(lambda all: list(map(score_text, all)), texts),
-        cpu(load_embedder(DEFAULT_MODEL).embed, texts),
+        cpu(NamedModel(DEFAULT_MODEL).embed, texts),
     )
     print(f"\nCPU a document: scorer {scoring:.2f} ms, embedding {embedding:.1f} ms, ratio {scoring / embedding:.3f}")
     timed = [

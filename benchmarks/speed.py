@@ -12,7 +12,7 @@ from opensearchpy import OpenSearch, helpers
 from benchmarks.common import arguments, corpus_files, empty, loaded, rows, seconds, table, with_vectors
 from fdidx import Index, mappings
 from fdidx.cluster.client import dumps
-from fdidx.embed import DEFAULT_MODEL, load_embedder
+from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
 
@@ -80,7 +80,7 @@ def latency_ratios(calls, vectors, clients):
 
 
 def query_rows(one, three, texts):
-    vectors = load_embedder(DEFAULT_MODEL).embed(texts)
+    vectors = NamedModel(DEFAULT_MODEL).embed(texts)
     plain = one.request(vector=vectors[0], mode="cosine")
     rescore = one.rescore(plain)["rescore"]
 
@@ -161,7 +161,7 @@ def batch_rows(index, data):
 
 def exactness(one, three, texts):
     records = list(with_vectors(one))
-    matrix, vectors = np.array([r["embedding"] for r in records]), load_embedder(DEFAULT_MODEL).embed(texts)
+    matrix, vectors = np.array([r["embedding"] for r in records]), NamedModel(DEFAULT_MODEL).embed(texts)
     places, profile = {r["id"]: n for n, r in enumerate(records)}, one.status().profile
     recall, errors, same, templates = [], [], [], []
     for vector in vectors:

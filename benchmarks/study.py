@@ -5,7 +5,7 @@ import re
 
 from benchmarks.common import arguments, corpus_files, empty, loaded, rows, table
 from benchmarks.ranking import shown
-from fdidx.evaluation.evaluate import EVIDENCE_SHARE
+from fdidx.evaluation.comparison import EVIDENCE_SHARE
 from fdidx.records import TIERS
 
 QUESTION = "Does regular exercise reduce the risk of cardiovascular disease?"

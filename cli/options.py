@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from fdidx.cli.terminal import ProgressLine
-from fdidx.query.options import MODES
+from fdidx.query.modes import MODES
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
-MODE = click.Choice(MODES)
+MODE = click.Choice(list(MODES))
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True)
 OUTPUT = click.Path(dir_okay=False, writable=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

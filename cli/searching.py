@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from fdidx.index import Index
     from fdidx.query.hits import Hit, SearchResult
 
-_BASES = {"fd": "cosine", "bm25-fd": "BM25", "hybrid-fd": "fused"}
-
 
 def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
     if value is None:
@@ -53,8 +51,8 @@ def search(
 ) -> None:
     """Search an index."""
     rest |= ranking
-    if bool(queries) != bool(run) or (queries and (text or vector or dsl)):
-        raise click.UsageError("--queries and --run go together, in place of TEXT, --vector and --dsl.")
+    if bool(queries) != bool(run) or (queries and (text or vector or dsl or as_json)):
+        raise click.UsageError("--queries and --run go together, in place of TEXT, --vector, --dsl and --json.")
     if queries and run:
         from fdidx.evaluation.queries import write_run
 
@@ -85,7 +83,7 @@ def label(hit: "Hit", width: int = 110) -> str:
 
 
 def _print_hits(result: "SearchResult") -> None:
-    blend = [f">{_BASES[result.mode]}", ">FD*"] if result.mode in _BASES else []
+    blend = [f">{result.blend.first_pass.score_name}", ">FD*"] if result.blend else []
     rows = [
         [
             hit.rank,
@@ -109,20 +107,10 @@ def _explained(hit: "Hit", result: "SearchResult") -> str:
         lines.append(
             f"{hit.claim_count} claims in {hit.token_count} tokens: FD_raw {hit.raw:.4f}, bin {hit.bin}, Z {hit.z:+.2f}"
         )
-    weight, fd = result.weight, hit.fd_rescaled
-    if fd and result.scale is not None:
-        lines.append(
-            f"FD* {fd:.4f} = scale {result.scale:.4g} × (clip({hit.z or 0:+.2f}) + 3) × authority {hit.authority:g}"
-        )
-    if fd is None:
-        lines.append(f"score {hit.score:.4f}")
-    elif result.mode == "bm25-fd":
-        lines.append(
-            f"score {hit.score:.4f} = BM25 {hit.base_score:.4f} × (1 + {weight / (1 - weight):g} × FD* {fd:.4f})"
-        )
+    if result.blend:
+        lines += result.blend.explain(hit.base_score, hit.fd_rescaled or 0.0, hit.z, hit.authority)
     else:
-        base = f"{_BASES[result.mode]} {hit.base_score:.4f}"
-        lines.append(f"score {hit.score:.4f} = {1 - weight:g} × {base} + {weight:g} × FD* {fd:.4f}")
+        lines.append(f"score {hit.score:.4f}")
     if hit.claims is None and hit.raw:
         lines.append("Its claims are not stored; `fdidx enrich --store-claims` keeps them.")
     for claim in hit.claims or ():

@@ -10,6 +10,7 @@ from fdidx.cli import options
 from fdidx.cli.searching import label
 from fdidx.cli.terminal import Strong, print_table, say
 from fdidx.errors import FdidxError
+from fdidx.query.modes import Mode
 from fdidx.records import EVIDENCE_TIERS
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from fdidx.local.server import LocalServer
 
 _QUESTION = "Does velotrin lower the risk of a heart attack?"
-_CONDITIONS = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": "C: FD*"}
+_CONDITIONS: dict[Mode, str] = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": "C: FD*"}
 
 
 @click.command()

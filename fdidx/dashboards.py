@@ -7,6 +7,8 @@ from fdidx.cluster.connection import Connection, parse_url, without_credentials
 from fdidx.cluster.layout import Layout
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
+from fdidx.query.blend import Blend
+from fdidx.query.modes import BM25
 from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
@@ -26,6 +28,7 @@ _CONTEXT = {
 
 
 def saved_objects(layout: Layout) -> list[Json]:
+    """An index pattern, a saved search, the panels and, last, their dashboard."""
     profile, name = layout.profile, layout.name
     label = profile.title_field or profile.text_field
 
@@ -100,7 +103,7 @@ def saved_objects(layout: Layout) -> list[Json]:
 def _add_rankings(spec: Json, layout: Layout, label: str) -> None:
     options = SearchOptions()
     plain = {"size": options.window, "query": _CONTEXT, "_source": [label, "fd.source"]}
-    rescored = plain | {"rescore": clauses.rescore(layout.profile, options, multiply=True)}
+    rescored = plain | {"rescore": clauses.rescore(layout.profile, Blend.of(layout.profile, options, BM25))}
     for data, body in zip(spec["data"], (plain, rescored), strict=False):
         data["url"] = {"index": layout.name, "body": body}
     spec["marks"][-1]["encode"]["update"]["text"] = {"field": f"_source.{label}"}

@@ -1,25 +1,32 @@
-"""Text to unit vectors. Model libraries load on first use."""
+"""Text to vectors. Model libraries load on first use."""
 
+import logging
 import re
 import threading
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fdidx.errors import FdidxError
 from fdidx.extras import require_extra
 from fdidx.home import home
-from fdidx.records import Vector
+from fdidx.records import Vector, as_vector
 from fdidx.streams import CORES
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2-int8"
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _MAX_TOKENS = 256
+_LOADING = threading.Lock()
 
 # Families whose model cards ask for prefixes that their configuration does not hold: (query, document).
 _PREFIXES = {
@@ -29,8 +36,56 @@ _PREFIXES = {
 }
 
 
+@runtime_checkable
 class Embedder(Protocol):
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> Vector: ...
+    """Anything that turns texts into vectors."""
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> ArrayLike:
+        """One vector for each text. `query` says that they are queries, for models that embed those differently."""
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """The bundled model or one of sentence-transformers', loaded once in a process, when first used."""
+
+    name: str
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Vector:
+        with _LOADING:
+            model = _load(self.name)
+        return model.embed(texts, query=query)
+
+
+def chosen_embedder(own: Embedder | None, recorded: str | None) -> Embedder | None:
+    """The user's own embedder, else the model that the index records, if any."""
+    if own is not None:
+        return own
+    return NamedModel(recorded) if recorded else None
+
+
+def embed(embedder: Embedder, texts: Sequence[str], *, query: bool = False) -> list[Vector]:
+    """Call an embedder, which may be the user's, and check what it returns."""
+    began = time.perf_counter()
+    rows = np.atleast_1d(np.asarray(embedder.embed(list(texts), query=query)))
+    vectors = [vector for vector in map(as_vector, rows) if vector is not None]
+    if not len(vectors) == len(rows) == len(texts):
+        raise FdidxError("The embedder must return one vector for each text, of finite numbers that are not all zero.")
+    log.debug("Embedded %d texts in %.1f ms", len(texts), 1000 * (time.perf_counter() - began))
+    return vectors
+
+
+def dimension_of(embedder: Embedder) -> int:
+    return len(embed(embedder, ["fdidx"])[0])
+
+
+def batching(embedder: Embedder | None) -> tuple[int, int]:
+    """How many threads should call an embedder, and with how many texts. Torch spreads a batch by itself."""
+    return (CORES, 16) if embedder == NamedModel(DEFAULT_MODEL) else (1, 256)
+
+
+def model_name(model: str) -> str:
+    """The name that an index records: a folder by its full path."""
+    return str(Path(model).resolve()) if Path(model).is_dir() else model
 
 
 class MiniLM:
@@ -70,36 +125,20 @@ class SentenceTransformerModel:
         except (OSError, ValueError) as error:
             raise FdidxError(f"Cannot load the model {name}; check `model`. {error}") from error
         known = (pair for family, pair in _PREFIXES.items() if re.search(family, Path(name).name.lower()))
-        self._prefixes = (None, None) if any(self._model.prompts.values()) else next(known, (None, None))
+        prefixes = None if any(self._model.prompts.values()) else next(known, None)
+        self._prefixes = dict(zip(("query", "document"), prefixes or (), strict=False))
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Vector:
         encode = self._model.encode_query if query else self._model.encode_document
+        prefix = self._prefixes.get("query" if query else "document")
         with self._lock:
-            vectors = encode(list(texts), prompt=self._prefixes[not query], normalize_embeddings=True)
+            vectors = encode(list(texts), prompt=prefix, normalize_embeddings=True)
         return np.asarray(vectors, dtype=np.float32)
 
 
-def model_name(model: str) -> str:
-    """The name that an index records: a folder by its full path."""
-    return str(Path(model).resolve()) if Path(model).is_dir() else model
-
-
-def batching(name: str | None) -> tuple[int, int]:
-    """How many threads should call a model, and with how many texts. Torch spreads a batch by itself."""
-    return (CORES, 16) if name == DEFAULT_MODEL else (1, 256)
-
-
-_LOADING = threading.Lock()
-
-
-def load_embedder(name: str) -> Embedder:
-    with _LOADING:
-        return _load(name)
-
-
 @cache
-def _load(name: str) -> Embedder:
+def _load(name: str) -> MiniLM | SentenceTransformerModel:
     return MiniLM() if name == DEFAULT_MODEL else SentenceTransformerModel(name)
 
 

@@ -1,54 +1,81 @@
 """The public API: one method for each command."""
 
+import asyncio
+import functools
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-import orjson
 from numpy.typing import ArrayLike
 
 from fdidx import dashboards
-from fdidx.cluster.client import Cluster, dumps
+from fdidx.cluster.client import Cluster
 from fdidx.cluster.connection import Connection
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.index_client import IndexClient
 from fdidx.density.claims import Scorer
 from fdidx.density.scorers import make_scorer
+from fdidx.embed import Embedder, chosen_embedder
 from fdidx.errors import FdidxError
-from fdidx.evaluation import statistics
 from fdidx.evaluation.align import Alignment, align
-from fdidx.evaluation.audit import DensityAudit, audit
-from fdidx.evaluation.evaluate import Evaluation, evaluate, run_queries
+from fdidx.evaluation.audit import DEFAULT_SAMPLE, DensityAudit, audit
+from fdidx.evaluation.evaluate import Evaluation, evaluate
 from fdidx.evaluation.queries import File, Qrels, Queries, read_qrels, read_queries
+from fdidx.evaluation.statistics import MEASURES
 from fdidx.evaluation.tune import Tuning, tune
+from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.run import enrich, recalibrate
-from fdidx.indexer.enrich.settings import EnrichOptions
 from fdidx.indexer.enrich.status import Status, status
 from fdidx.indexer.enrich.uninstall import uninstall
-from fdidx.indexer.ingest.run import IngestOptions, ingest
+from fdidx.indexer.ingest.options import IngestOptions
+from fdidx.indexer.ingest.run import ingest
+from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources
 from fdidx.indexer.report import Report
 from fdidx.local.server import LocalServer
-from fdidx.query import run
 from fdidx.query.hits import SearchResult
-from fdidx.query.options import Mode, SearchOptions
+from fdidx.query.modes import Mode
+from fdidx.query.options import Authority, Filter, Rescale, SearchOptions
+from fdidx.query.queries import Query
 from fdidx.query.rescore import rescored
-from fdidx.query.search import Search
+from fdidx.query.searcher import Searcher
 from fdidx.records import Json, Progress, silent
 
 if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NAME = re.compile(r'[^\s\\/*?"<>|,#:_+-][^\s\\/*?"<>|,#:]{0,199}')
 _FRESH_SECONDS = 5
+
+
+def _awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """A method's async twin. A thread serves, since embedding is work for the CPU as well as waiting."""
+
+    @functools.wraps(method)
+    async def twin(*arguments: P.args, **keywords: P.kwargs) -> T:
+        return await asyncio.to_thread(method, *arguments, **keywords)
+
+    twin.__name__ = f"a{method.__name__}"
+    twin.__doc__ = f"Await `{method.__name__}`, with the same arguments, without blocking the event loop."
+    return twin
 
 
 class Index:
     """An OpenSearch index or alias. Safe to share between threads.
 
-    `connection` takes the fields of `Connection`. What is left out comes from FDIDX_URL, FDIDX_USER and so on;
-    with no URL, the managed local server is used, and started when needed.
+    Args:
+        url: The cluster's address, or several. With neither this nor `client`, it is FDIDX_URL, or else the
+            managed local server, which is started when needed.
+        client: Your own client, with its hosts, auth, pool and timeout, in place of `url` and the settings below.
+        embedder: Your own embedder, in place of the model that the index records.
+        user, password, ca_certs, client_cert, client_key, aws_region, insecure: How to connect to `url`.
+            What is left out comes from FDIDX_USER and so on.
+        progress: Called as a long run goes, with its stage, how much is done, and the total if that is known.
     """
 
     def __init__(
@@ -57,6 +84,7 @@ class Index:
         url: str | Sequence[str] | None = None,
         *,
         client: "OpenSearch | None" = None,
+        embedder: Embedder | None = None,
         user: str | None = None,
         password: str | None = None,
         ca_certs: str | None = None,
@@ -66,12 +94,10 @@ class Index:
         insecure: bool | None = None,
         progress: Progress = silent,
     ) -> None:
-        if not re.fullmatch(r'[^\s\\/*?"<>|,#:_+-][^\s\\/*?"<>|,#:]{0,199}', name) or not name.strip("."):
+        if not _NAME.fullmatch(name) or not name.strip("."):
             raise FdidxError(f"{name!r} cannot name an index. Name one index, or an alias for several.")
-        self.name = name
-        self._progress = progress
-        self._lock = threading.Lock()
-        self._cached: tuple[float, Layout] | None = None
+        if embedder is not None and not isinstance(embedder, Embedder):
+            raise FdidxError("`embedder` must have a method embed(texts, *, query=False) that returns their vectors.")
         settings = {
             "user": user,
             "password": password,
@@ -82,8 +108,13 @@ class Index:
         }
         if client is not None and (url or insecure or any(settings.values())):
             raise FdidxError("`client` brings its own hosts and credentials. Leave the other connection settings out.")
+        self.name = name
+        self._embedder = embedder
+        self._progress = progress
         self._connection = Connection.of(url, insecure, **settings) if client is None else Connection()
         self._cluster = None if client is None else Cluster(client)
+        self._lock = threading.Lock()
+        self._cached: tuple[float, Searcher] | None = None
 
     @property
     def cluster(self) -> Cluster:
@@ -94,69 +125,204 @@ class Index:
                 self._cluster = Cluster.at(LocalServer().start()) if is_local else Cluster(self._connection.client())
             return self._cluster
 
-    def _layout(self) -> Layout:
-        """For searches: a few seconds old at most, so that another process's `tune` is picked up."""
-        cached = self._cached
-        if not cached or time.monotonic() - cached[0] > _FRESH_SECONDS or not cached[1].installed:
-            cached = self._cached = time.monotonic(), Layout.read(self.cluster, self.name)
-        return cached[1]
+    def ingest(
+        self,
+        sources: Sources,
+        *,
+        scorer: str | Scorer = "offline",
+        model: str | None = None,
+        shards: int | None = None,
+        bins: int | None = None,
+        chunk_words: int | None = None,
+        replace: bool = False,
+        id_field: str | None = None,
+        title_field: str | None = None,
+        text_field: str | None = None,
+        source_field: str | None = None,
+        source: str | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> Report:
+        """Score, embed and index files, folders or dictionaries, and create the index if need be.
 
-    @contextmanager
-    def _changing(self) -> Iterator[Layout]:
-        try:
-            yield Layout.read(self.cluster, self.name)
-        finally:
-            self._cached = None
+        Args:
+            model: The model that embeds, or that made the vectors of your records or your embedder.
+            shards, bins: A new index has 1 shard and 3 length bins by default.
+            chunk_words: Cut every longer document into chunks. Like the three above, it is fixed at creation.
+            replace: Let a record overwrite a different one with its id.
+            id_field, title_field, text_field, source_field: The columns, where their names are not the usual ones.
+            source: One source tier for every record.
+            encoding: Of the files, if it is not UTF-8.
+            dry_run: Only count what would be written and spent.
+        """
+        options = IngestOptions(
+            reading=ReadOptions(id_field, title_field, text_field, source_field, source, encoding),
+            model=model,
+            shards=shards,
+            bins=bins,
+            chunk_words=chunk_words,
+            replace=replace,
+            dry_run=dry_run,
+        )
+        with self._changing() as index:
+            return ingest(index, sources, options, make_scorer(scorer), self._embedder, self._progress)
 
-    def ingest(self, sources: Sources, *, scorer: str | Scorer = "offline", **options: Any) -> Report:
-        """Index files, folders or dictionaries. `options` are the fields of `IngestOptions`."""
-        try:
-            return ingest(
-                self.cluster,
-                self.name,
-                sources,
-                IngestOptions(**options),
-                make_scorer(scorer),
-                self._progress,
-            )
-        finally:
-            self._cached = None
+    def enrich(
+        self,
+        *,
+        scorer: str | Scorer = "offline",
+        text_field: str | None = None,
+        vector_field: str | None = None,
+        source_field: str | None = None,
+        source_map: Mapping[str, str] | None = None,
+        retracted_field: str | None = None,
+        model: str | None = None,
+        store_claims: bool = False,
+        bins: int | None = None,
+        switch_scorer: bool = False,
+        slice: tuple[int, int] = (1, 1),
+        rate: float | None = None,
+        dry_run: bool = False,
+    ) -> Report:
+        """Add FD* to the documents that lack it, in place. The index remembers the fields, the map and the model.
 
-    def enrich(self, *, scorer: str | Scorer = "offline", **options: Any) -> Report:
-        """Add FD* in place. `options` are the fields of `EnrichOptions`."""
-        with self._changing() as layout:
-            return enrich(layout, EnrichOptions(**options), make_scorer(scorer), self._progress)
+        Args:
+            text_field, vector_field: By default they are found in the mapping.
+            source_field: Says what kind of source a document is. `source_map` gives its values their tiers.
+            retracted_field: Is true for retracted papers.
+            model: The model that made the vectors, so that `search` can take words.
+            store_claims: Keep the claims in each document.
+            bins: How many length bins to fit; 3 by default.
+            switch_scorer: Score everything anew with `scorer`.
+            slice: Do only part i of n, counted from 1.
+            rate: The most documents written a second.
+            dry_run: Only log the plan, and count what would be written and spent.
+        """
+        options = EnrichOptions(
+            text_field=text_field,
+            vector_field=vector_field,
+            source_field=source_field,
+            source_map=source_map,
+            retracted_field=retracted_field,
+            model=model,
+            store_claims=store_claims,
+            bins=bins,
+            switch_scorer=switch_scorer,
+            slice=slice,
+            rate=rate,
+            dry_run=dry_run,
+        )
+        with self._changing() as index:
+            return enrich(index, options, make_scorer(scorer), self._progress)
 
     def recalibrate(self, *, bins: int | None = None, rate: float | None = None) -> Report:
-        with self._changing() as layout:
-            return recalibrate(layout, bins, rate, self._progress)
+        """Fit the length bins again from the stored figures, and rewrite each Z. No scorer is called."""
+        with self._changing() as index:
+            return recalibrate(index, bins, rate, self._progress)
 
     def uninstall(self, *, rate: float | None = None) -> Report:
-        with self._changing() as layout:
-            return uninstall(layout, rate, self._progress)
+        """Remove fdidx's fields, scripts and settings from the index."""
+        with self._changing() as index:
+            return uninstall(index, rate, self._progress)
 
     def status(self) -> Status:
-        return status(Layout.read(self.cluster, self.name), self._progress)
+        """Read every document, and say how many have current figures and whether the calibration still fits."""
+        return status(self._client(), self._progress)
 
-    def search(self, text: str = "", *, vector: ArrayLike | None = None, **options: Any) -> SearchResult:
-        """`options` are the fields of `SearchOptions`, here and below."""
-        search = Search(self._layout(), text, vector, SearchOptions(**options))
-        return run.run(search, search.steps())
+    def search(
+        self,
+        text: str = "",
+        *,
+        vector: ArrayLike | None = None,
+        mode: Mode | None = None,
+        size: int = 10,
+        offset: int = 0,
+        filter: Filter = None,
+        explain: bool = False,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> SearchResult:
+        """Rank the documents for a question, given as words, as a vector, or as both.
 
-    def request(self, text: str = "", *, vector: ArrayLike | None = None, **options: Any) -> Json:
-        """The body of a request that ranks as `search` does."""
-        search = Search(self._layout(), text, vector, SearchOptions(**options))
-        return dict(orjson.loads(dumps(run.run(search, search.request()))))
+        Args:
+            mode: By default `fd`, or `bm25-fd` where there is neither a vector nor an embedder.
+            size, offset: How many hits to return, and how many to skip.
+            filter: A string such as `year>=2015`, a query as a dict, or a list of those.
+            explain: Also give each hit its claims and its rank before FD*.
+            weight: FD*'s share of the blend. It and the rest apply only to modes with FD*.
+            window: How many top hits FD* reorders.
+            rescale: `minmax` stretches FD* over 0 to 1, in mode `fd`.
+            scale: What a unit of Z is worth, in place of the index's own.
+            authority: False to weigh every source alike, or weights by source to use over the index's.
+        """
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        return self._searcher().search(Query("", text, vector), options)
 
-    def search_many(self, queries: Queries, *, documents: bool = True, **options: Any) -> dict[str, SearchResult]:
-        """Results by query id. Without `documents`, hits have only ids, scores, sources and Z, and come faster."""
-        return run_queries(self._layout(), read_queries(queries), [SearchOptions(**options)], light=not documents)[0]
+    asearch = _awaitable(search)
 
-    def rescore(self, body: Json, *, vector: ArrayLike | None = None, **options: Any) -> Json:
-        """A copy of your k-NN, neural or BM25 request, with FD* added."""
-        if others := options.keys() - {"weight", "window", "rescale", "scale", "authority"}:
-            raise FdidxError(f"rescore does not take {', '.join(sorted(others))}. Put that in the request itself.")
-        return rescored(self._layout(), body, vector, SearchOptions(**options))
+    def request(
+        self,
+        text: str = "",
+        *,
+        vector: ArrayLike | None = None,
+        mode: Mode | None = None,
+        size: int = 10,
+        offset: int = 0,
+        filter: Filter = None,
+        explain: bool = False,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> Json:
+        """Build the body of a request that ranks as `search` does with these arguments."""
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        return self._searcher().request(Query("", text, vector), options)
+
+    def search_many(
+        self,
+        queries: Queries,
+        *,
+        documents: bool = True,
+        mode: Mode | None = None,
+        size: int = 10,
+        offset: int = 0,
+        filter: Filter = None,
+        explain: bool = False,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> dict[str, SearchResult]:
+        """Run `search` for a file of queries, or a dict of id to text, and return the results by id.
+
+        Without `documents`, hits have only ids, scores, sources and Z, and come faster.
+        """
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        return self._searcher().search_many(read_queries(queries), options, with_documents=documents)
+
+    def rescore(
+        self,
+        body: Json,
+        *,
+        vector: ArrayLike | None = None,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> Json:
+        """Copy your k-NN, neural or BM25 request, and add FD* to it as `search` would.
+
+        `vector` is for a neural query whose score is not the cosine.
+        """
+        options = SearchOptions(weight=weight, window=window, rescale=rescale, scale=scale, authority=authority)
+        return rescored(self._searcher().layout.profile, body, vector, options)
 
     def eval(
         self,
@@ -164,25 +330,59 @@ class Index:
         qrels: File | Qrels | None = None,
         *,
         modes: Sequence[Mode] = (),
-        measures: Sequence[str] = statistics.MEASURES,
-        **options: Any,
+        measures: Sequence[str] = MEASURES,
+        filter: Filter = None,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
     ) -> Evaluation:
+        """Compare modes on your queries, by `measures` if there are judgments. The rest is as in `search`."""
+        options = SearchOptions(
+            filter=filter, weight=weight, window=window, rescale=rescale, scale=scale, authority=authority
+        )
         judgments = None if qrels is None else read_qrels(qrels)
-        return evaluate(self._layout(), read_queries(queries), judgments, modes, measures, SearchOptions(**options))
+        return evaluate(self._searcher(), read_queries(queries), judgments, modes, measures, options)
 
     def tune(self, queries: Queries, qrels: File | Qrels, *, window: int = 20, apply: bool = False) -> Tuning:
-        with self._changing() as layout:
-            return tune(layout, read_queries(queries), read_qrels(qrels), window, apply)
+        """Fit the scale and the authority weights to your judgments, and with `apply` save them in the index."""
+        with self._changing():
+            return tune(self._new_searcher(), read_queries(queries), read_qrels(qrels), window, apply)
 
-    def audit(self, *, compare: str | Scorer | None = None, sample: int = 100) -> DensityAudit:
-        return audit(self._layout(), make_scorer(compare) if compare else None, sample)
+    def audit(self, *, compare: str | Scorer | None = None, sample: int = DEFAULT_SAMPLE) -> DensityAudit:
+        """Check that density varies and is not just length, and how the scorer `compare` agrees on a sample."""
+        return audit(self._client(), make_scorer(compare) if compare else None, sample)
 
     def align(self, queries: Queries, *, min_cosine: float = 0.75, min_keywords: int = 2) -> Alignment:
-        return align(self._layout(), read_queries(queries), min_cosine, min_keywords)
+        """Find the queries that some document covers: it is this near, and shares so many keywords."""
+        return align(self._searcher(), read_queries(queries), min_cosine, min_keywords)
 
     def dashboards(self, url: str | None = None) -> list[Json]:
-        """The index's saved objects, imported into the Dashboards at `url` if one is given."""
-        objects = dashboards.saved_objects(self._layout())
+        """Build the index's saved objects, and import them into the Dashboards at `url` if one is given."""
+        objects = dashboards.saved_objects(self._searcher().layout)
         if url:
             dashboards.import_objects(url, objects, self._connection)
         return objects
+
+    def _client(self) -> IndexClient:
+        return IndexClient(self.cluster, self.name)
+
+    def _new_searcher(self) -> Searcher:
+        index = self._client()
+        layout = index.layout()
+        return Searcher(index, layout, chosen_embedder(self._embedder, layout.profile.embedder))
+
+    def _searcher(self) -> Searcher:
+        """One that is a few seconds old at most, so that another process's `tune` is picked up."""
+        cached = self._cached
+        if not cached or time.monotonic() - cached[0] > _FRESH_SECONDS:
+            cached = self._cached = time.monotonic(), self._new_searcher()
+        return cached[1]
+
+    @contextmanager
+    def _changing(self) -> Iterator[IndexClient]:
+        try:
+            yield self._client()
+        finally:
+            self._cached = None

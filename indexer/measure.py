@@ -1,20 +1,27 @@
 """What is measured on the whole index after a write: `scale`, the range of Z, and drift."""
 
 import base64
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import DEFAULT_SCALE
-from fdidx.cluster.scan import refresh, sample, values
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.profile import DEFAULT_SCALE, ProfileChanges
+from fdidx.cluster.source import values
+from fdidx.cluster.store import ProfileStore
 from fdidx.query import stored
-from fdidx.records import Json
 
 _SAMPLE = 1000
 _FEWEST = 10
 _PER_DEVIATION = 0.275
 _FULL_SPREAD = 0.031
+
+
+class ZStatistics(NamedTuple):
+    documents: int
+    mean: float
+    deviation: float
 
 
 def estimate_contrast(raws: NDArray[np.float64]) -> float:
@@ -39,45 +46,38 @@ def estimate_scale(vectors: NDArray[np.float32], contrast: float) -> float:
     return float(f"{_PER_DEVIATION * distinct.std() * contrast:.3g}") if distinct.size >= _FEWEST else DEFAULT_SCALE
 
 
-def measure_index(layout: Layout, *, anew: bool = False) -> str | None:
+def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     """Bring the profile and the stored templates up to date. Returns why the calibration no longer fits."""
-    refresh(layout.cluster, layout.name)
-    layout = layout.reread()
-    profile, z = layout.profile, z_statistics(layout)
-    if z["count"] and (anew or z["count"] >= 2 * profile.scale_count):
-        contrast = estimate_contrast(np.array([source["fd"]["raw"] for source in _sample(layout, "fd.raw")]))
-        changes: Json = {"scale_count": z["count"], "z_ranges": _z_ranges(layout), "contrast": contrast}
+    index.refresh()
+    profile = index.layout().profile
+    z = z_statistics(index)
+    if z.documents and (anew or z.documents >= 2 * profile.scale_count):
+        contrast = estimate_contrast(np.array([source["fd"]["raw"] for source in index.sample(["fd.raw"], _SAMPLE)]))
+        changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index), contrast=contrast)
         if profile.vector and not profile.tuned:
-            changes["scale"] = estimate_scale(_vectors(layout, profile.vector.name), contrast)
-        layout = layout.amend(**changes)
-    stored.install(layout.cluster, layout.profile)
-    return drift(layout, z)
+            changes["scale"] = estimate_scale(_vectors(index, profile.vector.name), contrast)
+        profile = ProfileStore(index).update(**changes).profile
+    stored.install(index.cluster, profile)
+    return profile.calibration.drift(*z)
 
 
-def z_statistics(layout: Layout) -> Json:
-    reply = layout.cluster.search(layout.name, {"size": 0, "aggs": {"z": {"extended_stats": {"field": "fd.z"}}}})
-    return dict(reply["aggregations"]["z"])
+def z_statistics(index: IndexClient) -> ZStatistics:
+    found = index.search({"size": 0, "aggs": {"z": {"extended_stats": {"field": "fd.z"}}}})["aggregations"]["z"]
+    return ZStatistics(found["count"], found["avg"], found["std_deviation"])
 
 
-def drift(layout: Layout, z: Json) -> str | None:
-    return layout.profile.calibration.drift(z["count"], z["avg"], z["std_deviation"])
-
-
-def _z_ranges(layout: Layout) -> dict[str, tuple[float, float]]:
+def _z_ranges(index: IndexClient) -> dict[str, tuple[float, float]]:
     sources = {
         "terms": {"field": "fd.source", "missing": "", "size": 50},
         "aggs": {"z": {"stats": {"field": "fd.z"}}},
     }
     body = {"size": 0, "query": {"exists": {"field": "fd.z"}}, "aggs": {"sources": sources}}
-    buckets = layout.cluster.search(layout.name, body)["aggregations"]["sources"]["buckets"]
+    buckets = index.search(body)["aggregations"]["sources"]["buckets"]
     return {bucket["key"]: (bucket["z"]["min"], bucket["z"]["max"]) for bucket in buckets}
 
 
-def _sample(layout: Layout, field: str) -> list[Json]:
-    return [hit["_source"] for hit in sample(layout.cluster, layout.name, [field], _SAMPLE)]
-
-
-def _vectors(layout: Layout, field: str) -> NDArray[np.float32]:
-    found = filter(None, (values(source, field) for source in _sample(layout, field)))
+def _vectors(index: IndexClient, field: str) -> NDArray[np.float32]:
+    """A sample's vectors. Without the k-NN plugin they are stored packed."""
+    found = filter(None, (values(source, field) for source in index.sample([field], _SAMPLE)))
     vectors = [np.frombuffer(base64.b64decode(v[0]), "<f4") if isinstance(v[0], str) else v for v in found]
     return np.array(vectors, np.float32)

@@ -1,4 +1,4 @@
-"""The steps that ingest and enrich share: score, calibrate, and the `fd` fields."""
+"""Scoring texts, fitting the calibration, and the `fd` fields that result."""
 
 import hashlib
 from array import array
@@ -17,6 +17,7 @@ from fdidx.records import Json, Problem, Progress
 
 T = TypeVar("T")
 
+DEFAULT_BINS = 3
 MOST_BINS = 50
 
 
@@ -44,29 +45,32 @@ def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
+def check_bins(bins: int | None) -> None:
+    if bins is not None and not 1 <= bins <= MOST_BINS:
+        raise FdidxError(f"`bins` must be from 1 to {MOST_BINS}.")
+
+
 def to_score(texts: Iterable[PendingText[T]]) -> Iterator[str]:
+    """The texts that a scorer will be given."""
     return (pending.text for pending in texts if pending.needs_scorer)
 
 
 def scored(texts: DiskList[PendingText[T]], scorer: Scorer) -> Iterator[ScoredText[T]]:
-    scores = scorer.score(lambda: to_score(texts))
+    """Each text with its score, lazily."""
+    scores = iter(scorer.score(lambda: to_score(texts)))
     for pending in texts:
         if pending.needs_scorer:
             yield pending, next(scores)
+        elif pending.stored:
+            yield pending, pending.stored
         else:
-            yield (
-                pending,
-                pending.stored
-                or TextScore("retracted" if pending.retracted else "unreadable", token_count(pending.text)),
-            )
+            yield pending, TextScore("retracted" if pending.retracted else "unreadable", token_count(pending.text))
 
 
-def scored_and_calibrated(
+def calibrated(
     texts: DiskList[PendingText[T]], scorer: Scorer, bins: int, progress: Progress, keep_claims: bool = True
 ) -> tuple[Calibration, Iterator[ScoredText[T]]]:
-    """The first of the two passes that Z needs."""
-    if not 1 <= bins <= MOST_BINS:
-        raise FdidxError(f"`bins` must be from 1 to {MOST_BINS}.")
+    """Score every text now and fit the bins to them: the first of the two passes that Z needs."""
     token_counts, raws = array("i"), array("d")
 
     def measured() -> Iterator[TextScore]:
@@ -77,8 +81,8 @@ def scored_and_calibrated(
             progress("Scoring", done, len(texts))
             yield score if keep_claims else replace(score, claims=())
 
-    kept = DiskList(measured())
-    return Calibration.fit(token_counts, raws, bins), zip(texts, kept, strict=True)
+    scores = DiskList(measured())
+    return Calibration.fit(token_counts, raws, bins), zip(texts, scores, strict=True)
 
 
 def require_same_scorer(profile: Profile, scorer: Scorer) -> None:
@@ -93,7 +97,7 @@ def require_same_scorer(profile: Profile, scorer: Scorer) -> None:
 
 
 def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Json:
-    """Absent figures are null, so that a partial update clears the old ones."""
+    """A text's `fd` object. Absent figures are null, so that a partial update clears the old ones."""
     bin, z = (None, None) if score.raw is None else profile.calibration.place(score.token_count, score.raw)
     fields = {
         "claim_count": score.claim_count,
@@ -116,8 +120,8 @@ def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Js
     return fields | {"claims": claims}
 
 
-def tally(report: Report, pending: PendingText[T], score: TextScore) -> None:
-    """Count what was written with no density."""
+def count_if_unscored(report: Report, pending: PendingText[T], score: TextScore) -> None:
+    """Count a text that was written with no density, under its status."""
     if score.status != "scored":
         setattr(report, score.status, getattr(report, score.status) + 1)
     if score.status == "unscored":

@@ -26,6 +26,8 @@ def needing_disk() -> Iterator[None]:
 
 
 class DiskList(Generic[T]):
+    """Items that are read at once, kept on disk, and can be iterated many times."""
+
     @needing_disk()
     def __init__(self, items: Iterable[T], key: Callable[[T], str] | None = None) -> None:
         """Of items with the same `key`, the last is kept."""

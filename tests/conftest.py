@@ -11,7 +11,7 @@ from hypothesis import settings
 from fdidx import FdidxError, Index, LocalServer
 from fdidx.cli.main import main
 from fdidx.cluster.client import Cluster
-from fdidx.embed import DEFAULT_MODEL, load_embedder
+from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.home import home
 from tests.corpus import SAMPLE
 
@@ -77,7 +77,7 @@ def sample(new_index):
 @pytest.fixture
 def private_home(tmp_path, monkeypatch):
     """An empty claim cache, with the downloaded model still at hand."""
-    load_embedder(DEFAULT_MODEL)
+    NamedModel(DEFAULT_MODEL).embed(["downloaded"])
     (tmp_path / "home").mkdir()
     (tmp_path / "home/models").symlink_to(home() / "models")
     monkeypatch.setenv("FDIDX_HOME", str(tmp_path / "home"))

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from fdidx.cluster.scan import refresh, scan
+from fdidx.cluster.index_client import IndexClient
 
 SAMPLE = str(files("fdidx.cli") / "sample.jsonl")
 QUESTION = "Does velotrin lower the risk of a heart attack?"
@@ -49,14 +49,18 @@ def write_jsonl(path, records):
     return path
 
 
+def scan(index, body):
+    client = IndexClient(index.cluster, index.name)
+    client.refresh()
+    return client.scan(body)
+
+
 def stored(index):
-    refresh(index.cluster, index.name)
-    return {hit["_id"]: hit["_source"] for hit in scan(index.cluster, index.name, {})}
+    return {hit["_id"]: hit["_source"] for hit in scan(index, {})}
 
 
 def versions(index):
-    refresh(index.cluster, index.name)
-    return {hit["_id"]: hit["_version"] for hit in scan(index.cluster, index.name, {"version": True})}
+    return {hit["_id"]: hit["_version"] for hit in scan(index, {"version": True})}
 
 
 def ids(result):

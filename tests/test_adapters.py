@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fdidx.embed import DEFAULT_MODEL, load_embedder
+from fdidx.embed import DEFAULT_MODEL, NamedModel
 from tests.corpus import QUESTION, SAMPLE, ids, put
 
 RECORDS = [json.loads(line) for line in Path(SAMPLE).read_text().splitlines()]
@@ -14,7 +14,7 @@ RECORDS = [json.loads(line) for line in Path(SAMPLE).read_text().splitlines()]
 
 def embed(text):
     """The user's own embedder. Its vectors are not of unit length."""
-    return (load_embedder(DEFAULT_MODEL).embed([text])[0] * (1 + len(text) % 7 / 10)).tolist()
+    return (NamedModel(DEFAULT_MODEL).embed([text])[0] * (1 + len(text) % 7 / 10)).tolist()
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
 from fdidx import FdidxError, Index
-from fdidx.cluster.layout import Layout
-from fdidx.cluster.scan import scan
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.store import ProfileStore
 from tests.corpus import (
     DIMENSION,
     assert_ranks_as,
@@ -313,7 +314,7 @@ def test_recalibrate_calls_no_scorer(index, cli, monkeypatch):
     monkeypatch.setattr("fdidx.density.offline.score_text", None)
     assert index.recalibrate().written == 0
     assert cli("recalibrate", "--bins", 4, "--json", index=index)["written"] == 120
-    assert {hit["_source"]["fd"]["bin"] for hit in scan(index.cluster, index.name, {})} == {"01", "02", "03", "04"}
+    assert {source["fd"]["bin"] for source in stored(index).values()} == {"01", "02", "03", "04"}
     assert "100.0%" in cli("status", index=index).stdout
 
 
@@ -329,11 +330,29 @@ def test_a_rerun_keeps_settings_that_were_saved_meanwhile(index, url):
 
     def tune(method, path, headers, body):
         if b"_seq_no" in body:
-            Layout.read(index.cluster, index.name).amend(scale=0.5, tuned=True)
+            ProfileStore(IndexClient(index.cluster, index.name)).update(scale=0.5, tuned=True)
 
     with Gateway(url, tune) as gateway:
         Index(index.name, gateway.url).enrich()
     assert index.status().profile.scale == 0.5
+
+
+@pytest.mark.parametrize("changes", [{"scale": -1}, {"authority": {"NEWS": float("nan")}}, {"scales": 1}])
+def test_an_invalid_profile_is_never_saved(index, changes):
+    owners_index(index, 10)
+    index.enrich()
+    before = described(index)
+    with pytest.raises(ValidationError):
+        ProfileStore(IndexClient(index.cluster, index.name)).update(**changes)
+    assert described(index) == before
+
+
+def test_a_dry_run_prints_the_plan(index, cli):
+    owners_index(index, 10)
+    assert "would map the fd fields" in cli("enrich", "--dry-run", index=index).stderr
+    index.enrich()
+    assert "would update the documents that are new" in cli("enrich", "--dry-run", index=index).stderr
+    assert "new text field" in cli("enrich", "--dry-run", "--text-field", "kind", index=index).stderr
 
 
 def test_another_text_field_gets_its_own_calibration(index):

@@ -70,9 +70,7 @@ def test_eval_agrees_with_its_own_run_files(sample, cli, files, tmp_path):
 
 
 def test_saturation_and_blindness_need_no_judgments(sample, cli, files):
-    modes = sample.eval(
-        {"q": "'Velotrin saved me from a heart attack'", "r": QUESTION}, modes=["bm25", "fd"], size=1
-    ).modes
+    modes = sample.eval({"q": "'Velotrin saved me from a heart attack'", "r": QUESTION}, modes=["bm25", "fd"]).modes
     for mode, result in modes.items():
         tops = [
             sample.search(text, mode=mode, size=5).hits

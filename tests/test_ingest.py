@@ -7,7 +7,7 @@ import pytest
 from fdidx import FdidxError, Index
 from fdidx.cluster.client import Cluster
 from fdidx.density.offline import OfflineScorer
-from fdidx.embed import DEFAULT_MODEL, load_embedder
+from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.indexer.measure import estimate_contrast, estimate_scale
 from tests.corpus import (
     QUESTION,
@@ -38,7 +38,7 @@ def test_z_is_precomputed_and_other_fields_are_kept(index):
 def test_a_rerun_changes_and_recomputes_nothing(index, monkeypatch):
     index.ingest(SAMPLE)
     before = versions(index), index.status()
-    monkeypatch.setattr("fdidx.indexer.ingest.write.load_embedder", None)
+    monkeypatch.setattr("fdidx.embed._load", None)
     monkeypatch.setattr("fdidx.density.offline.score_text", None)
     report = index.ingest(SAMPLE)
     assert (report.written, report.unchanged) == (0, 60)
@@ -158,7 +158,7 @@ def test_without_the_plugin_cosine_is_exact(index, monkeypatch, caplog):
 
 
 def test_a_vector_does_not_depend_on_its_batch():
-    model = load_embedder(DEFAULT_MODEL)
+    model = NamedModel(DEFAULT_MODEL)
     np.testing.assert_array_equal(model.embed([QUESTION])[0], model.embed(["word " * 900, QUESTION])[1])
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fdidx import FdidxError
-from fdidx.query.clauses import BM25_GAIN
-from fdidx.query.options import MODES, PLAIN
+from fdidx.query.blend import BM25_GAIN
+from fdidx.query.modes import MODES, PLAIN
 from tests.corpus import QUESTION, assert_ranks_as, cosines, documents, ids, reference, rescaled, stored, vector
 
 QUERY = vector(9999)

@@ -35,7 +35,8 @@ class FdidxRetriever:
     def run(
         self, query: str = "", query_embedding: list[float] | None = None, top_k: int | None = None
     ) -> dict[str, Any]:
-        hits = self._index.search(query, vector=query_embedding, **self._options | {"size": top_k or self._top_k})
+        options: dict[str, Any] = self._options | {"size": top_k or self._top_k}
+        hits = self._index.search(query, vector=query_embedding, **options)
         documents = []
         for hit in hits:
             meta = {key: value for key, value in own_fields(hit).items() if key not in _HAYSTACK_FIELDS}

@@ -26,7 +26,8 @@ class FdidxRetriever(BaseRetriever):
 
     def _get_relevant_documents(self, query: str, *, run_manager: CallbackManagerForRetrieverRun) -> list[Document]:
         vector = self.embeddings.embed_query(query) if self.embeddings else None
+        options: dict[str, Any] = {"size": self.k} | self.options
         return [
             Document(id=hit.id, page_content=hit.text, metadata=own_fields(hit) | figures(hit))
-            for hit in self.index.search(query, vector=vector, **{"size": self.k} | self.options)
+            for hit in self.index.search(query, vector=vector, **options)
         ]

@@ -27,11 +27,9 @@ class FdidxRetriever(BaseRetriever):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._index, self._embed_model, self._options = (
-            index,
-            embed_model,
-            {"size": similarity_top_k} | options,
-        )
+        self._index = index
+        self._embed_model = embed_model
+        self._options: dict[str, Any] = {"size": similarity_top_k} | options
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         vector = query_bundle.embedding

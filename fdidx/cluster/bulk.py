@@ -1,5 +1,6 @@
 """Bulk writes in which every item is accounted for."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
@@ -26,6 +27,11 @@ class Outcome(NamedTuple, Generic[T]):
     item: T
     status: int
     error: str
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0 < rate < math.inf:
+        raise FdidxError("`rate` must be a number above 0.")
 
 
 def write(cluster: Cluster, writes: Iterable[Write[T]], rate: float | None = None) -> Iterator[Outcome[T]]:

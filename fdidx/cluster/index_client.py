@@ -1,60 +1,92 @@
-"""Reading a whole index."""
+"""The requests that read one index or alias."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
-from fdidx.cluster.client import Cluster, path, patiently
+from fdidx.cluster.client import Cluster, ndjson, path, patiently
+from fdidx.cluster.errors import ClusterError, refusal, require_whole
+from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.records import Json
+from fdidx.retry import QUICK, retried
 
 
-def refresh(cluster: Cluster, index: str) -> None:
-    cluster.send("POST", path(index, "_refresh"))
+class Request(NamedTuple):
+    """A search's body, and the parameters that go in its URL."""
+
+    body: Json
+    params: dict[str, str]
 
 
-def scan(cluster: Cluster, index: str, body: Json, page: int = 1000) -> Iterator[Json]:
-    """Every hit, in order of `_seq_no`. A document that is written meanwhile can come twice; none is missed.
+@dataclass(frozen=True)
+class IndexClient:
+    cluster: Cluster
+    name: str
 
-    Not a scroll: on OpenSearch 3.5, ending one closes the vector files of an index with derived source, and its
-    shards then fail every search. Nor does this hold anything open that could expire.
-    """
-    preference, last, size = uuid.uuid4().hex, 0, page
-    while True:
-        query = {"bool": {"filter": [body.get("query", {"match_all": {}}), {"range": {"_seq_no": {"gte": last}}}]}}
-        request = body | {"query": query, "sort": ["_seq_no"], "size": size, "track_total_hits": size}
-        reply = patiently(partial(cluster.search, index, request, preference=preference))
-        hits = reply["hits"]["hits"]
-        if len(hits) < size:
-            yield from hits
-            return
-        # Each shard counts for itself, so hits with the last number may go on in the next page. It takes them all.
-        last = hits[-1]["sort"][0]
-        yield from (hit for hit in hits if hit["sort"][0] < last)
-        size = page + reply["_shards"]["total"]
+    def layout(self) -> Layout:
+        """The index as it is now."""
+        _ = self.cluster.version  # Refuses a server that is too old.
+        found = self.cluster.send("GET", path(self.name), flat_settings="true")
+        indexes = (ConcreteIndex(key, found[key]["mappings"], found[key]["settings"]) for key in sorted(found))
+        return Layout(self.name, tuple(indexes))
 
+    def layout_if_exists(self) -> Layout | None:
+        try:
+            return self.layout()
+        except ClusterError as error:
+            if error.kind != "index_not_found_exception":
+                raise
+            return None
 
-def sample(cluster: Cluster, index: str, fields: list[str], size: int) -> list[Json]:
-    """Scored documents in order of their text's hash: at random, but alike on every run and any number of shards."""
-    order = {"fd.hash": {"unmapped_type": "keyword"}}
-    body = {"size": size, "query": {"exists": {"field": "fd.z"}}, "sort": [order], "_source": fields}
-    return list(cluster.search(index, body)["hits"]["hits"])
+    def refresh(self) -> None:
+        """Make every write so far searchable."""
+        patiently(partial(self.cluster.send_once, "POST", path(self.name, "_refresh")))
 
+    def search(self, body: Json, **params: str | int) -> Json:
+        return self.cluster.search(self.name, body, **params)
 
-def values(source: object, field: str) -> list[object]:
-    """A field's values in a `_source`, where a dotted name may be objects, lists or a literal key."""
-    if isinstance(source, list):
-        return [value for item in source for value in values(item, field)]
-    if not field:
-        return [] if source is None else [source]
-    if not isinstance(source, dict):
-        return []
-    return [
-        value
-        for key, item in source.items()
-        if key == field or field.startswith(key + ".")
-        for value in values(item, field[len(key) + 1 :])
-    ]
+    def search_all(self, requests: Sequence[Request]) -> list[list[Json]]:
+        """Each request's hits, in one round trip."""
+        if len(requests) > 1:
+            replies = retried(partial(self._multi_search, requests), QUICK)
+        else:
+            replies = [self.search(body, **params) for body, params in requests]
+        return [reply["hits"]["hits"] for reply in replies]
 
+    def _multi_search(self, requests: Sequence[Request]) -> list[Json]:
+        lines = ndjson(line for body, params in requests for line in (params, body | {"search_pipeline": "_none"}))
+        replies: list[Json] = self.cluster.send_once("POST", path(self.name, "_msearch"), lines)["responses"]
+        for reply, request in zip(replies, requests, strict=True):
+            if "error" in reply:
+                raise refusal(self.cluster.url, reply["status"], reply)
+            require_whole(reply, request.body)
+        return replies
 
-def text_of(source: Json, field: str | None) -> str:
-    return "\n".join(map(str, values(source, field))) if field else ""
+    def scan(self, body: Json, page: int = 1000) -> Iterator[Json]:
+        """Every hit, in order of `_seq_no`. A document that is written meanwhile can come twice; none is missed.
+
+        Not a scroll: on OpenSearch 3.5, ending one closes the vector files of an index with derived source, and its
+        shards then fail every search. Nor does this hold anything open that could expire.
+        """
+        preference = uuid.uuid4().hex
+        last, size = 0, page
+        while True:
+            query = {"bool": {"filter": [body.get("query", {"match_all": {}}), {"range": {"_seq_no": {"gte": last}}}]}}
+            request = body | {"query": query, "sort": ["_seq_no"], "size": size, "track_total_hits": size}
+            reply = patiently(partial(self.search, request, preference=preference))
+            hits = reply["hits"]["hits"]
+            if len(hits) < size:
+                yield from hits
+                return
+            # Each shard counts for itself, so hits with the last number may go on in the next page. It takes them all.
+            last = hits[-1]["sort"][0]
+            yield from (hit for hit in hits if hit["sort"][0] < last)
+            size = page + reply["_shards"]["total"]
+
+    def sample(self, fields: list[str], size: int) -> list[Json]:
+        """The `_source` of scored documents: at random, but alike on every run and any number of shards."""
+        by_text_hash = {"fd.hash": {"unmapped_type": "keyword"}}
+        body = {"size": size, "query": {"exists": {"field": "fd.z"}}, "sort": [by_text_hash], "_source": fields}
+        return [hit["_source"] for hit in self.search(body)["hits"]["hits"]]

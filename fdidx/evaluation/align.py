@@ -6,14 +6,12 @@ from pathlib import Path
 
 import orjson
 
-from fdidx.cluster.layout import Layout
 from fdidx.density.lexicon import FUNCTION
 from fdidx.density.sentences import words
-from fdidx.evaluation.queries import File, Query
-from fdidx.query.clauses import CANDIDATES
+from fdidx.evaluation.queries import File
 from fdidx.query.options import DEEPEST, SearchOptions
-from fdidx.query.run import search_many, with_vectors
-from fdidx.records import Vector
+from fdidx.query.queries import Query
+from fdidx.query.searcher import Searcher
 
 LOW_COVERAGE = 0.4
 
@@ -46,17 +44,17 @@ def keywords(text: str) -> set[str]:
     return {word for word in words(text) if len(word) > 2 and word not in FUNCTION}
 
 
-def align(layout: Layout, queries: list[Query], min_cosine: float, min_keywords: int) -> Alignment:
-    pairs = with_vectors(layout, [(query.text, query.vector) for query in queries], [SearchOptions("cosine")])
+def align(searcher: Searcher, queries: list[Query], min_cosine: float, min_keywords: int) -> Alignment:
+    """Match each query with the documents that are near it and share its keywords."""
 
-    def matches(asked: list[tuple[Query, tuple[str, Vector | None]]], size: int) -> Iterator[Match]:
+    def matches(asked: list[Query], size: int) -> Iterator[Match]:
         """Queries whose last hit is still close enough are asked again for more."""
-        results = search_many(layout, [pair for _, pair in asked], SearchOptions("cosine", size=size))
+        results = searcher.search_many(asked, SearchOptions(mode="cosine", size=size), with_documents=True)
         again = []
-        for (query, pair), result in zip(asked, results, strict=True):
-            near = [hit for hit in result if hit.score >= min_cosine]
+        for query in asked:
+            near = [hit for hit in results[query.id] if hit.score >= min_cosine]
             if len(near) == size < DEEPEST:
-                again.append((query, pair))
+                again.append(query)
                 continue
             for hit in near:
                 if len(shared := keywords(query.text) & keywords(f"{hit.title} {hit.text}")) >= min_keywords:
@@ -64,7 +62,7 @@ def align(layout: Layout, queries: list[Query], min_cosine: float, min_keywords:
         if again:
             yield from matches(again, size * 10)
 
-    found = list(matches(list(zip(queries, pairs, strict=True)), CANDIDATES // 10))
+    found = list(matches(searcher.prepared(queries, ["cosine"]), size=10))
     ids = {match.query for match in found}
     covered = {query.id: query.text for query in queries if query.id in ids}
     coverage = len(covered) / len(queries)

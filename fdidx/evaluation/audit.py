@@ -1,22 +1,28 @@
 """Checks on the density signal itself."""
 
+import sys
+from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fdidx.cluster import scan
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.source import text_of
 from fdidx.density.claims import Scorer, Usage
 from fdidx.errors import FdidxError
 from fdidx.evaluation.queries import File
 from fdidx.extras import require_extra
-from fdidx.query.hits import Hit
+from fdidx.query.hits import claims_of
 from fdidx.records import Json
 
 MIN_DEVIATION = 0.10
+DEFAULT_SAMPLE = 100
 _CLAIM_SAMPLE = 500
+_MOST_GROUPS = 50
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class DensityAudit:
     """Each document's token count, FD_raw and Z."""
 
     def write_plot(self, file: File) -> None:
+        """Draw density against length, as .png, .svg or .pdf."""
         from fdidx.evaluation.charts import length_chart
 
         try:
@@ -66,65 +73,73 @@ class DensityAudit:
             raise FdidxError(f"Cannot draw {file}. End its name in .png, .svg or .pdf.") from None
 
 
-def audit(layout: Layout, other: Scorer | None, sample: int) -> DensityAudit:
+class _Sampled(NamedTuple):
+    text: str
+    fd: Json
+
+
+def audit(index: IndexClient, other: Scorer | None, sample: int) -> DensityAudit:
+    """Measure density by source, bin and length, and compare `other`'s scores on a sample."""
     require_extra("eval", "The audit")
-    scan.refresh(layout.cluster, layout.name)
-    fields = ["fd.token_count", "fd.raw", "fd.z", "fd.source", "fd.bin"]
-    body = {
-        "query": {"exists": {"field": "fd.z"}},
-        "stored_fields": "_none_",
-        "docvalue_fields": fields,
-    }
-    names: dict[str, int] = {}
-
-    def row(found: Json) -> list[float]:
-        labels = (found.get(name, ["unknown"])[0] for name in fields[3:])
-        return [found[name][0] for name in fields[:3]] + [names.setdefault(each, len(names)) for each in labels]
-
-    rows = np.fromiter((row(hit["fields"]) for hit in scan.scan(layout.cluster, layout.name, body, 5000)), (float, 5))
-    if not rows.size:
-        raise FdidxError(f"No document in {layout.name} is scored. Run `status()` to see why.")
-
-    def groups(column: int) -> dict[str, Group]:
-        labels, (codes, counts) = list(names), np.unique(rows[:, column], return_counts=True)
-        return {
-            labels[int(codes[at])]: Group(
-                int(counts[at]), *rows[rows[:, column] == codes[at], :3].mean(axis=0).tolist()
-            )
-            for at in np.argsort(-counts)[:50]
-        }
-
-    hits = _sample(layout, max(_CLAIM_SAMPLE, sample))
-    values = [claim.prob_fact for hit in hits for claim in hit.claims or ()]
-    deviation = float(np.std(values)) if values else None
+    if not 3 <= sample <= 10_000:
+        raise FdidxError("`sample` must be from 3 to 10,000.")
+    if other is None and sample != DEFAULT_SAMPLE:
+        raise FdidxError("`sample` applies only with `compare`.")
+    text_field = index.layout().profile.text_field
+    points, sources, bins = _read_figures(index)
+    if not points.size:
+        raise FdidxError(f"No document in {index.name} is scored. Run `status()` to see why.")
+    tokens, raw, z = points.T
+    found = index.sample([text_field, "fd"], max(_CLAIM_SAMPLE, sample))
+    sampled = [_Sampled(text_of(source, text_field), source["fd"]) for source in found]
+    prob_facts = [claim.prob_fact for text, fd in sampled for claim in claims_of(fd, text) or ()]
+    deviation = float(np.std(prob_facts)) if prob_facts else None
     return DensityAudit(
-        documents=len(rows),
-        by_source=dict(sorted(groups(3).items(), key=lambda item: -item[1].z)),
-        by_bin=dict(sorted(groups(4).items(), key=lambda item: item[1].tokens)),
+        documents=len(points),
+        by_source=dict(sorted(_groups(points, sources).items(), key=lambda item: -item[1].z)),
+        by_bin=dict(sorted(_groups(points, bins).items(), key=lambda item: item[1].tokens)),
         prob_fact_deviation=deviation,
         prob_fact_varies=None if deviation is None else deviation >= MIN_DEVIATION,
-        length_with_raw=_correlation("pearsonr", rows[:, 0], rows[:, 1]),
-        length_with_z=_correlation("pearsonr", rows[:, 0], rows[:, 2]),
-        agreement=_agreement(hits[:sample], other) if other else None,
-        points=rows[:, :3],
+        length_with_raw=_correlation("pearsonr", tokens, raw),
+        length_with_z=_correlation("pearsonr", tokens, z),
+        agreement=_agreement(sampled[:sample], other) if other else None,
+        points=points,
     )
 
 
-def _sample(layout: Layout, size: int) -> list[Hit]:
-    profile = layout.profile
-    hits = []
-    for found in scan.sample(layout.cluster, layout.name, [profile.text_field, "fd"], size):
-        hits.append(Hit(found["_id"], 0.0, 0.0))
-        hits[-1].describe(profile, found["_source"], claims=True)
-    return hits
+def _read_figures(index: IndexClient) -> tuple[NDArray[np.float64], list[str], list[str]]:
+    """Each scored document's token count, FD_raw and Z; its source; and its bin."""
+    numbers = ["fd.token_count", "fd.raw", "fd.z"]
+    fields = [*numbers, "fd.source", "fd.bin"]
+    body = {"query": {"exists": {"field": "fd.z"}}, "stored_fields": "_none_", "docvalue_fields": fields}
+    points, sources, bins = array("d"), [], []
+    index.refresh()
+    for hit in index.scan(body, 5000):
+        found = hit["fields"]
+        points.extend(found[name][0] for name in numbers)
+        sources.append(sys.intern(found.get("fd.source", ["unknown"])[0]))
+        bins.append(sys.intern(found["fd.bin"][0]))
+    return np.array(points).reshape(-1, len(numbers)), sources, bins
 
 
-def _agreement(hits: list[Hit], other: Scorer) -> Agreement:
-    audits = other.score(lambda: (hit.text for hit in hits))
-    pairs = [(hit.raw, each.raw) for hit, each in zip(hits, audits, strict=True) if each.raw is not None]
+def _groups(points: NDArray[np.float64], labels: list[str]) -> dict[str, Group]:
+    labelled = np.array(labels, dtype=object)
+    commonest = Counter(labels).most_common(_MOST_GROUPS)
+    return {label: Group(count, *points[labelled == label].mean(axis=0).tolist()) for label, count in commonest}
+
+
+def _agreement(sampled: list[_Sampled], other: Scorer) -> Agreement:
+    scores = other.score(lambda: (each.text for each in sampled))
+    pairs = [(each.fd["raw"], score.raw) for each, score in zip(sampled, scores, strict=True) if score.raw is not None]
     ours, theirs = np.array(pairs, dtype=float).reshape(-1, 2).T
-    ranks = (_correlation(test, ours, theirs) for test in ("spearmanr", "kendalltau"))
-    return Agreement(other.name, len(pairs), len(hits) - len(pairs), next(ranks), next(ranks), other.usage)
+    return Agreement(
+        scorer=other.name,
+        documents=len(pairs),
+        unscored=len(sampled) - len(pairs),
+        spearman=_correlation("spearmanr", ours, theirs),
+        kendall=_correlation("kendalltau", ours, theirs),
+        usage=other.usage,
+    )
 
 
 def _correlation(test: str, x: NDArray[np.float64], y: NDArray[np.float64]) -> Correlation | None:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -16,7 +15,8 @@ from fdidx.errors import FdidxError
 from fdidx.indexer.readers.fields import bare
 from fdidx.indexer.readers.files import open_text
 from fdidx.query.hits import SearchResult
-from fdidx.records import Json, Vector
+from fdidx.query.queries import Query
+from fdidx.records import Json
 
 File = str | os.PathLike[str]
 Queries = File | Mapping[str, str]
@@ -26,12 +26,6 @@ _IDS = ("id", "qid", "queryid", "topic", "topicid")
 _TEXTS = ("text", "query", "question", "claim", "querytext", "title")
 _DOCUMENTS = ("corpusid", "docid", "documentid", "docno", "pid", "pmid")
 _GRADES = ("score", "relevance", "rel", "grade", "label")
-
-
-class Query(NamedTuple):
-    id: str
-    text: str
-    vector: Vector | None = None
 
 
 def read_queries(source: Queries) -> list[Query]:

@@ -8,14 +8,14 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from fdidx.evaluation import charts
-from fdidx.evaluation.evaluate import Evaluation
-from fdidx.query.options import PLAIN
+from fdidx.evaluation.comparison import ModeResult
+from fdidx.query.modes import PLAIN
 
 _SHOWN = 8
 
 
-def page(evaluation: Evaluation) -> str:
-    modes = evaluation.modes
+def page(index: str, queries: dict[str, str], judged: bool, modes: dict[str, ModeResult]) -> str:
+    """The modes' measures, their sources, and the queries that each won and lost by most."""
     measure = next(iter(next(iter(modes.values())).measures))
     compared = [mode for mode in modes if modes[mode].baseline]
     pairs = []
@@ -23,7 +23,7 @@ def page(evaluation: Evaluation) -> str:
         baseline = str(modes[mode].baseline)
         after, before = modes[mode].per_query[measure], modes[baseline].per_query[measure]
         ordered = sorted(after, key=lambda query: before[query] - after[query])
-        rows = [(evaluation.queries[query], before[query], after[query]) for query in ordered]
+        rows = [(queries[query], before[query], after[query]) for query in ordered]
         pairs.append(
             {
                 "mode": mode,
@@ -41,7 +41,10 @@ def page(evaluation: Evaluation) -> str:
         Environment(autoescape=True)
         .from_string(source)
         .render(
-            evaluation=evaluation,
+            index=index,
+            queries=queries,
+            judged=judged,
+            modes=modes,
             measure=measure,
             pairs=pairs,
             measure_chart=_image(charts.measure_chart(measure, {m: r.measures[measure] for m, r in modes.items()})),

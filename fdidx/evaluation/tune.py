@@ -7,16 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import DEFAULT_SCALE
+from fdidx.cluster.store import ProfileStore
 from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
-from fdidx.evaluation.evaluate import judged, run_queries
-from fdidx.evaluation.queries import Qrels, Query
+from fdidx.evaluation.evaluate import judged
+from fdidx.evaluation.queries import Qrels
 from fdidx.evaluation.statistics import Difference
 from fdidx.extras import require_extra
 from fdidx.query import stored
-from fdidx.query.hits import SearchResult
+from fdidx.query.blend import Blend
+from fdidx.query.modes import COSINE
 from fdidx.query.options import SearchOptions
+from fdidx.query.queries import Query
+from fdidx.query.searcher import Searcher
 
 Floats = NDArray[np.float64]
 
@@ -47,8 +51,11 @@ class Tuning:
 
 @dataclass(frozen=True)
 class _Windows:
-    """One row a query. `density` is the server's FD*_rescaled at scale 1 with authority off."""
+    """One row a query. `density` is FD*_rescaled at scale 1 with authority off."""
 
+    blend: Blend
+    sources: list[str]
+    """The commonest first. A hit with no source has the number after the last."""
     cosine: Floats
     density: Floats
     source: NDArray[np.intp]
@@ -56,58 +63,85 @@ class _Windows:
     """Each hit's grade over the query's ideal DCG."""
 
     def ndcg(self, scale: float, weights: Floats) -> Floats:
-        order = np.argsort(-(self.cosine + scale * weights[self.source] * self.density), axis=1, kind="stable")
+        scores = self.blend.score(self.cosine, scale * weights[self.source] * self.density)
+        order = np.argsort(-scores, axis=1, kind="stable")
         top = np.take_along_axis(self.gain, order[:, :10], axis=1)
         return np.asarray(top @ _DISCOUNTS[: top.shape[1]])
 
 
-def tune(layout: Layout, queries: list[Query], qrels: Qrels, window: int, apply: bool) -> Tuning:
+def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, apply: bool) -> Tuning:
+    """Fit the scale and the weights, and with `apply` save them."""
     require_extra("eval", "Tuning")
-    profile, queries = layout.profile, judged(queries, qrels)
+    profile = searcher.layout.profile
+    queries = judged(queries, qrels)
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")
-    (run,) = run_queries(layout, queries, [SearchOptions("fd", size=window, window=window, authority=False, scale=1.0)])
-    counts = Counter(hit.source for result in run.values() for hit in result if hit.source)
-    sources = [source for source, _ in counts.most_common()]
-    windows = _windows(run, qrels, sources, window)
+    windows = _windows(searcher, queries, qrels, window)
     if not windows.gain.any():
         raise FdidxError("No hit is a relevant document. Check that the judgments use this index's ids.")
-    now = np.array([*(profile.authority.get(source, 1.0) for source in sources), 1.0])
+    present = np.array([*(profile.authority.get(source, 1.0) for source in windows.sources), 1.0])
+    cosine = windows.ndcg(0, present)
+    current = windows.ndcg(profile.scale, present)
+    held_out = _cross_validated(windows, queries, profile.scale, present)
 
-    dealt = np.argsort([hashlib.sha256(query.id.encode()).hexdigest() for query in queries]).argsort() % _FOLDS
-    held_out = np.zeros(len(queries))
-    for fold in range(_FOLDS):
-        held_out[dealt == fold] = windows.ndcg(*_fit(windows, dealt != fold, profile.scale, now))[dealt == fold]
-    scale, weights = _fit(windows, dealt >= 0, profile.scale, now)
-    authority = profile.authority | dict(zip(sources[:_MOST_SOURCES], weights.tolist(), strict=False))
-    cosine, current = windows.ndcg(0, now), windows.ndcg(profile.scale, now)
-    if held_out.mean() < max(cosine.mean(), current.mean()):  # The fit does not generalise: keep what does.
-        scale, authority = profile.scale if current.mean() > cosine.mean() else 0.0, profile.authority
+    if held_out.mean() >= max(cosine.mean(), current.mean()):
+        scale, weights = _fit(windows, np.ones(len(queries), bool), profile.scale, present)
+        authority = profile.authority | dict(zip(windows.sources[:_MOST_SOURCES], weights.tolist(), strict=False))
+    else:  # The fit does not generalise: keep what does.
+        scale = profile.scale if current.mean() > cosine.mean() else 0.0
+        authority = profile.authority
     if apply:
-        stored.install(layout.cluster, layout.amend(scale=scale, authority=authority, tuned=True).profile)
-    gain = statistics.difference(held_out, cosine)
-    means = (float(each.mean()) for each in (cosine, current, held_out))
-    return Tuning(len(queries), scale, authority, next(means), next(means), next(means), gain,
-                  statistics.difference(held_out, current), gain.low > 0, apply)  # fmt: skip
+        tuned = ProfileStore(searcher.index).update(scale=scale, authority=authority, tuned=True)
+        stored.install(searcher.index.cluster, tuned.profile)
+    over_cosine = statistics.difference(held_out, cosine)
+    return Tuning(
+        queries=len(queries),
+        scale=scale,
+        authority=authority,
+        cosine=float(cosine.mean()),
+        current=float(current.mean()),
+        tuned=float(held_out.mean()),
+        over_cosine=over_cosine,
+        over_current=statistics.difference(held_out, current),
+        helps=over_cosine.low > 0,
+        applied=apply,
+    )
 
 
-def _windows(run: dict[str, SearchResult], qrels: Qrels, sources: list[str], width: int) -> _Windows:
-    shape, numbers = (len(run), width), {source: number for number, source in enumerate(sources)}
-    windows = _Windows(np.full(shape, -np.inf), np.zeros(shape), np.full(shape, len(sources)), np.zeros(shape))
+def _windows(searcher: Searcher, queries: list[Query], qrels: Qrels, width: int) -> _Windows:
+    options = SearchOptions(mode="fd", size=width, window=width, authority=False, scale=1.0)
+    run = searcher.search_many(queries, options, with_documents=False)
+    counts = Counter(hit.source for result in run.values() for hit in result if hit.source)
+    numbers = {source: number for number, (source, _) in enumerate(counts.most_common())}
+    shape = len(run), width
+    cosine, density, gain = np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape)
+    source = np.full(shape, len(numbers))
     for row, (query, result) in enumerate(run.items()):
         best = np.maximum(sorted(qrels[query].values(), reverse=True)[:10], 0)
         ideal = best @ _DISCOUNTS[: len(best)]
         for column, hit in enumerate(result):
-            windows.cosine[row, column], windows.density[row, column] = hit.base_score, hit.fd_rescaled
-            windows.source[row, column] = numbers.get(hit.source or "", len(sources))
-            windows.gain[row, column] = max(qrels[query].get(hit.id, 0), 0) / ideal
-    return windows
+            cosine[row, column] = hit.base_score
+            density[row, column] = hit.fd_rescaled
+            source[row, column] = numbers.get(hit.source or "", len(numbers))
+            gain[row, column] = max(qrels[query].get(hit.id, 0), 0) / ideal
+    return _Windows(Blend.of(searcher.layout.profile, options, COSINE), list(numbers), cosine, density, source, gain)
+
+
+def _cross_validated(windows: _Windows, queries: list[Query], scale: float, weights: Floats) -> Floats:
+    """Each query's nDCG under settings that were fitted without it."""
+    shuffled_places = np.argsort([hashlib.sha256(query.id.encode()).hexdigest() for query in queries]).argsort()
+    held_out = np.zeros(len(queries))
+    for fold in range(_FOLDS):
+        in_fold = shuffled_places % _FOLDS == fold
+        fitted = _fit(windows, ~in_fold, scale, weights)
+        held_out[in_fold] = windows.ndcg(*fitted)[in_fold]
+    return held_out
 
 
 def _fit(windows: _Windows, rows: NDArray[np.bool_], start: float, weights: Floats) -> tuple[float, Floats]:
     """Coordinate ascent. A step must gain more than its own standard error, so that noise moves nothing."""
     scale, best = start, windows.ndcg(start, weights)[rows]
-    scales = _SCALES * (start or 0.025)
+    scales = _SCALES * (start or DEFAULT_SCALE)
     for _ in range(3):
         for axis in range(-1, min(len(weights) - 1, _MOST_SOURCES)):
             if axis < 0:

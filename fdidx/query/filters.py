@@ -15,7 +15,7 @@ def compile_filter(layout: Layout, filter: Filter) -> Json | None:
     """One query for all the conditions. Several `=` on one field mean any of them."""
     clauses: list[Json] = []
     choices: dict[str, list[Json]] = {}
-    for item in [filter] if isinstance(filter, str | dict) else filter:
+    for item in [filter] if isinstance(filter, str | dict) else filter or ():
         if isinstance(item, dict):
             clauses += [item] if item else []
             continue

@@ -1,70 +1,106 @@
 """Search results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scan import text_of
+from fdidx.cluster.source import text_of
 from fdidx.density.claims import Claim
 from fdidx.density.offline import OfflineScorer, score_text
-from fdidx.query.options import Mode
+from fdidx.query.blend import Blend
+from fdidx.query.candidates import Candidate
+from fdidx.query.modes import Mode
 from fdidx.records import Json
 
 
 @dataclass(slots=True)
 class Hit:
-    """Past the window, `fd_rescaled` is 0: those hits are not rescored. In plain modes it is None."""
+    """A document that a search found, by its best chunk."""
 
     id: str
     score: float
     base_score: float
     """The cosine, BM25 or fused score, before FD*."""
-    cosine: float | None = None
-    fd_rescaled: float | None = None
-    rank: int = 0
-    base_rank: int | None = None
-    title: str = ""
-    text: str = ""
-    source: str | None = None
-    status: str = "unscored"
-    z: float | None = None
-    bin: str | None = None
-    raw: float | None = None
-    claim_count: int | None = None
-    token_count: int | None = None
-    authority: float = 1.0
-    chunk: int | None = None
-    fields: Json = field(default_factory=dict)
-    claims: list[Claim] | None = None
+    cosine: float | None
+    fd_rescaled: float | None
+    """0 past the window, where hits are not rescored. None in plain modes."""
+    rank: int
+    base_rank: int | None
+    """Its rank before FD*, with `explain`."""
+    title: str
+    text: str
+    source: str | None
+    status: str
+    z: float | None
+    bin: str | None
+    raw: float | None
+    claim_count: int | None
+    token_count: int | None
+    authority: float
+    chunk: int | None
+    fields: Json
+    """The rest of its `_source`."""
+    claims: list[Claim] | None
+    """With `explain`."""
 
-    def describe(self, profile: Profile, source: Json, claims: bool) -> None:
-        """Fill in what a `_source` says."""
-        fd = source.pop("fd", None) or {}
-        self.title, self.text = text_of(source, profile.title_field), text_of(source, profile.text_field)
-        self.fields = {k: v for k, v in source.items() if k not in (profile.title_field, profile.text_field)}
-        self.status = fd.get("status", "unscored")
-        for name in ("source", "z", "bin", "raw", "claim_count", "token_count", "chunk"):
-            setattr(self, name, fd.get(name))
-        if claims and fd.get("claims") is not None:
-            self.claims = [
-                Claim(text[0] if text else self.text[start:end], start, end, prob_fact, kind)
-                for start, end, prob_fact, kind, *text in fd["claims"]
-            ]
-        elif claims and self.status == "scored" and fd["scorer"] == OfflineScorer.identity:
-            self.claims = list(score_text(self.text).claims)
+    @classmethod
+    def of(
+        cls, candidate: Candidate, rank: int, profile: Profile, authority: Mapping[str, float], with_claims: bool
+    ) -> Self:
+        source, fd = candidate.source or {}, candidate.fd
+        text = text_of(source, profile.text_field)
+        shown_apart = ("fd", profile.title_field, profile.text_field)
+        return cls(
+            id=candidate.parent,
+            score=candidate.score,
+            base_score=candidate.base_score,
+            cosine=candidate.cosine,
+            fd_rescaled=candidate.fd_rescaled,
+            rank=rank,
+            base_rank=None,
+            title=text_of(source, profile.title_field),
+            text=text,
+            source=fd.get("source"),
+            status=fd.get("status", "unscored"),
+            z=fd.get("z"),
+            bin=fd.get("bin"),
+            raw=fd.get("raw"),
+            claim_count=fd.get("claim_count"),
+            token_count=fd.get("token_count"),
+            authority=authority.get(fd.get("source") or "", 1.0),
+            chunk=fd.get("chunk"),
+            fields={name: value for name, value in source.items() if name not in shown_apart},
+            claims=claims_of(fd, text) if with_claims else None,
+        )
 
 
 @dataclass(frozen=True)
 class SearchResult:
+    """A page of hits, which it also iterates over, and how they were ranked."""
+
     hits: list[Hit]
     mode: Mode
     weight: float
     window: int
     scale: float | None
     """What a unit of Z was worth in this search."""
+    blend: Blend | None = field(repr=False)
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)
 
     def __len__(self) -> int:
         return len(self.hits)
+
+
+def claims_of(fd: Json, text: str) -> list[Claim] | None:
+    """A document's claims: those that are stored, or else those that the offline scorer finds again."""
+    if fd.get("claims") is not None:
+        return [
+            Claim(reworded[0] if reworded else text[start:end], start, end, prob_fact, kind)
+            for start, end, prob_fact, kind, *reworded in fd["claims"]
+        ]
+    if fd.get("status") == "scored" and fd["scorer"] == OfflineScorer.identity:
+        return list(score_text(text).claims)
+    return None

@@ -1,47 +1,72 @@
 """What a search can ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, get_args
 
 from fdidx.errors import FdidxError
+from fdidx.query.modes import MODES, PLAIN, Mode
 from fdidx.records import Json
 
-Mode = Literal["fd", "cosine", "bm25", "bm25-fd", "hybrid", "hybrid-fd"]
 Rescale = Literal["calibrated", "minmax"]
-Filter = str | Json | Sequence[str | Json]
+Filter = str | Json | Sequence[str | Json] | None
+Authority = bool | Mapping[str, float]
 
-MODES: tuple[Mode, ...] = get_args(Mode)
-PLAIN: dict[Mode, Mode] = {"fd": "cosine", "bm25-fd": "bm25", "hybrid-fd": "hybrid"}
 DEEPEST = 10_000
 WIDEST = 1_000
+BLEND_OPTIONS = ("weight", "window", "rescale", "scale", "authority")
 
 
 @dataclass(frozen=True)
 class SearchOptions:
+    """See `Index.search`."""
+
     mode: Mode | None = None
-    """`fd`, or `bm25-fd` where there is no vector to search with."""
     size: int = 10
     offset: int = 0
+    filter: Filter = None
+    explain: bool = False
     weight: float = 0.5
     window: int = 20
     rescale: Rescale = "calibrated"
-    authority: bool = True
     scale: float | None = None
-    """In place of the index's own."""
-    filter: Filter = ()
-    explain: bool = False
+    authority: Authority = True
 
     def __post_init__(self) -> None:
-        checks = {
-            f"`mode` must be one of {', '.join(MODES)}": self.mode is None or self.mode in MODES,
-            "`rescale` must be calibrated or minmax": self.rescale in get_args(Rescale),
-            "`weight` must be at least 0 and less than 1": 0 <= self.weight < 1,
-            f"`window` must be from 1 to {WIDEST:,}": 1 <= self.window <= WIDEST,
-            "`size` must be at least 1, and `offset` at least 0": self.size >= 1 and self.offset >= 0,
-            f"`offset` plus `size` must be at most {DEEPEST:,}": self.offset + self.size <= DEEPEST,
-            "`scale` must be from 0 to 10": self.scale is None or 0 <= self.scale <= 10,
-        }
-        for message, holds in checks.items():
-            if not holds:
-                raise FdidxError(message + ".")
+        if self.mode is not None and self.mode not in MODES:
+            raise FdidxError(f"`mode` must be one of {', '.join(MODES)}.")
+        if not (self.size >= 1 and self.offset >= 0):
+            raise FdidxError("`size` must be at least 1, and `offset` at least 0.")
+        if self.offset + self.size > DEEPEST:
+            raise FdidxError(f"`offset` plus `size` must be at most {DEEPEST:,}.")
+        if not 0 <= self.weight < 1:
+            raise FdidxError("`weight` must be at least 0 and less than 1.")
+        if not 1 <= self.window <= WIDEST:
+            raise FdidxError(f"`window` must be from 1 to {WIDEST:,}.")
+        if self.rescale not in get_args(Rescale):
+            raise FdidxError("`rescale` must be calibrated or minmax.")
+        if self.scale is not None and not 0 <= self.scale <= 10:
+            raise FdidxError("`scale` must be from 0 to 10.")
+        if self.scale is not None and self.rescale == "minmax":
+            raise FdidxError("`scale` does not apply with `rescale='minmax'`. Leave one of them out.")
+        if not isinstance(self.authority, bool):
+            check_authority(self.authority)
+
+    def refuse_unused(self, modes: Collection[Mode], used_anyway: Collection[str] = ()) -> None:
+        """Refuse an option that is set, if none of these modes would use it."""
+        if self.rescale == "minmax" and "fd" not in modes:
+            raise FdidxError("`rescale='minmax'` applies only to `mode='fd'`.")
+        if PLAIN.keys().isdisjoint(modes):
+            for name in BLEND_OPTIONS:
+                if name not in used_anyway and getattr(self, name) != getattr(SearchOptions, name):
+                    raise FdidxError(f"`{name}` applies only to the modes {', '.join(PLAIN)}. Leave it out.")
+
+
+def check_authority(weights: object) -> None:
+    """Refuse anything but a weight for each of some sources."""
+    if not isinstance(weights, Mapping) or not all(
+        isinstance(source, str) and isinstance(weight, Real) and 0 <= float(weight) <= 10
+        for source, weight in weights.items()
+    ):
+        raise FdidxError("`authority` must give each source a weight from 0 to 10.")

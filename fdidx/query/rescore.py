@@ -2,14 +2,17 @@
 
 import copy
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import Profile
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
+from fdidx.query.blend import Blend
+from fdidx.query.modes import BM25, COSINE
 from fdidx.query.options import SearchOptions
-from fdidx.query.search import checked_vector
+from fdidx.query.queries import checked_vector
 from fdidx.records import Json
 
 _REFUSED = {
@@ -22,47 +25,74 @@ _BY_SCORE = ("_score", {"_score": "desc"}, {"_score": {"order": "desc"}})
 _VECTOR_QUERIES = ("knn", "neural")
 
 
-def rescored(layout: Layout, request: Json, vector: ArrayLike | None, options: SearchOptions) -> Json:
-    profile = layout.profile
-    # A client may hold its vector as an array, which is copied with the rest.
+class _VectorSearch(NamedTuple):
+    field: str
+    params: Json
+    is_script: bool
+
+
+def rescored(profile: Profile, request: Json, vector: ArrayLike | None, options: SearchOptions) -> Json:
+    """A copy of a k-NN, neural or BM25 request, with the rescorer."""
     body = copy.deepcopy(request)
+    _refuse_unsound(body)
+    body.pop("sort", None)
+    if search := _vector_search(body["query"]):
+        first_pass = COSINE
+        _score_by_cosine(profile, body, search, vector, options.window)
+    elif any(_vector_clauses(body["query"])):
+        raise _unsound("it mixes a vector score with others. Use the mode hybrid-fd, or make them filters")
+    elif options.rescale == "minmax" or vector is not None:
+        raise _unsound("it is not a vector query, so neither `vector` nor minmax applies")
+    else:
+        first_pass = BM25
+    return body | {"rescore": clauses.rescore(profile, Blend.of(profile, options, first_pass))}
+
+
+def _refuse_unsound(body: Json) -> None:
     query = body.get("query")
     if not isinstance(query, dict) or not query:
         raise _unsound("it has no `query`, so there is no ranking to blend with")
     for key, why in _REFUSED.items():
         if key in body or key.removeprefix("query.") in query:
             raise _unsound(why)
-    sort = body.pop("sort", [])
+    sort = body.get("sort", [])
     if any(order not in _BY_SCORE for order in (sort if isinstance(sort, list) else [sort])):
         raise _unsound("OpenSearch cannot rescore with a `sort`. Drop it")
 
-    kind, clause = _only_scoring_clause(query)
-    is_script = kind == "script_score" and clause["script"].get("source") == "knn_score"
-    if kind not in _VECTOR_QUERIES and not is_script:
-        if any(_vector_clauses(query)):
-            raise _unsound("it mixes a vector score with others. Use the mode hybrid-fd, or make them filters")
-        if options.rescale == "minmax":
-            raise _unsound("minmax applies only to vector queries")
-        return body | {"rescore": clauses.rescore(profile, options, multiply=True)}
 
-    if is_script:
-        name, search = clause["script"]["params"]["field"], clause["script"]["params"]
-    else:
-        ((name, search),) = clause.items()
+def _vector_search(query: Json) -> _VectorSearch | None:
+    """The vector search that alone scores a query, if one does."""
+    kind, clause = _only_scoring_clause(query)
+    if kind in _VECTOR_QUERIES:
+        ((field, params),) = clause.items()
+        return _VectorSearch(field, params, is_script=False)
+    if kind == "script_score" and clause["script"].get("source") == "knn_score":
+        params = clause["script"]["params"]
+        return _VectorSearch(params["field"], params, is_script=True)
+    return None
+
+
+def _score_by_cosine(
+    profile: Profile, body: Json, search: _VectorSearch, vector: ArrayLike | None, window: int
+) -> None:
+    """Change a request so that it finds a whole window, scored (1 + cosine) / 2."""
     field = clauses.vector_field(profile)
-    if name != field.name:
-        raise _unsound(f"it searches {name}, and FD* is set up for {field.name}. Run `enrich(vector_field=...)`")
-    if "k" in search:
-        search["k"] = max(search["k"], options.window)
-    boosted = any(node.get("boost", 1) != 1 for node in _objects(query))
-    if is_script or boosted or not field.scores_cosine:
-        vector = search.get("vector", search.get("query_value")) if vector is None else vector
-        if vector is None:
-            raise _unsound("its score is not the cosine, and it holds no vector to compute that. Pass `vector`")
-        if "min_score" in body:
-            raise _unsound("its `min_score` would apply to the cosine. Move it into the k-NN clause")
-        body["query"] = clauses.by_cosine(profile, query, checked_vector(layout, vector).tolist())
-    return body | {"rescore": clauses.rescore(profile, options, multiply=False)}
+    if search.field != field.name:
+        raise _unsound(
+            f"it searches {search.field}, and FD* is set up for {field.name}. Run `enrich(vector_field=...)`"
+        )
+    if "k" in search.params:
+        search.params["k"] = max(search.params["k"], window)
+    boosted = any(node.get("boost", 1) != 1 for node in _objects(body["query"]))
+    if field.scores_cosine and not search.is_script and not boosted:
+        return
+    if vector is None:
+        vector = search.params.get("vector", search.params.get("query_value"))
+    if vector is None:
+        raise _unsound("its score is not the cosine, and it holds no vector to compute that. Pass `vector`")
+    if "min_score" in body:
+        raise _unsound("its `min_score` would apply to the cosine. Move it into the k-NN clause")
+    body["query"] = clauses.by_cosine(profile, body["query"], checked_vector(profile, vector).tolist())
 
 
 def _unsound(why: str) -> FdidxError:

@@ -9,6 +9,8 @@ from fdidx.cluster.client import Cluster, path
 from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.profile import Profile
 from fdidx.query import clauses
+from fdidx.query.blend import Blend
+from fdidx.query.modes import BM25, COSINE
 from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
@@ -25,6 +27,7 @@ def install(cluster: Cluster, profile: Profile) -> None:
 
 
 def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
+    """Whether each script is `current`, `outdated` or `missing`."""
     found = {name: (_stored(cluster, name), script["source"]) for name, script in wanted(profile).items()}
     return {
         name: "missing" if have is None else "current" if have == want else "outdated"
@@ -38,6 +41,7 @@ def remove(cluster: Cluster, names: set[str]) -> None:
 
 
 def wanted(profile: Profile) -> dict[str, Json]:
+    """The scripts and templates that an index needs, by their ids."""
     scripts = ["rescorer"]
     if profile.vector:
         scripts.append("exact" if profile.vector.space == "exact" else "cosine")
@@ -85,8 +89,10 @@ def _json(name: str) -> _Tag:
 
 def _pieces(profile: Profile) -> dict[str, str]:
     options = SearchOptions()
-    weight, window = _value("weight", options.weight), {"window_size": _value("window", options.window)}
-    add, multiply = (clauses.rescore(profile, options, multiply=m, weight=weight) | window for m in (False, True))
+    weight = _value("weight", options.weight)
+    window = {"window_size": _value("window", options.window)}
+    add = clauses.rescore(profile, Blend.of(profile, options, COSINE), weight=weight) | window
+    multiply = clauses.rescore(profile, Blend.of(profile, options, BM25), weight=weight) | window
     pieces: dict[str, object] = {
         "source": clauses.source_filter(profile),
         "words": clauses.words(profile, _value("q")),

@@ -1,18 +1,21 @@
 """The checks that every concrete index must pass before the first write to any."""
 
 from fdidx import mappings
+from fdidx.cluster.client import Cluster
+from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import ConcreteIndex, Layout
-from fdidx.cluster.scan import values
+from fdidx.cluster.source import values
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 
 _BLOCKS = ("write", "read_only", "read_only_allow_delete", "metadata")
 
 
-def check(layout: Layout) -> None:
-    for index in layout.indexes:
-        if cause := _hazard(index) or _lost_vectors(layout, index):
-            raise FdidxError(f"Nothing was written. {index.name} {cause}.")
+def check(index: IndexClient, layout: Layout) -> None:
+    """Refuse an index that an update could harm."""
+    for concrete in layout.indexes:
+        if cause := _hazard(concrete) or _lost_vectors(index.cluster, concrete):
+            raise FdidxError(f"Nothing was written. {concrete.name} {cause}.")
     layout.require_alike("scorer_identity", "embedder", "text_field", "source_field", "owned", "authority")
 
 
@@ -53,17 +56,17 @@ def _is_ours(index: ConcreteIndex) -> bool:
     return bool(index.fields.get("fd.z", {}).get("meta") == mappings.load("fd")["properties"]["z"]["meta"])
 
 
-def _lost_vectors(layout: Layout, index: ConcreteIndex) -> str | None:
+def _lost_vectors(cluster: Cluster, index: ConcreteIndex) -> str | None:
     for name, field in index.fields.items():
         if field.get("type") != "knn_vector":
             continue
         query = {"match_all": {}} if field["nested"] else {"exists": {"field": name}}
-        reply = layout.cluster.search(index.name, {"size": 20, "query": query, "_source": [name]})
+        reply = cluster.search(index.name, {"size": 20, "query": query, "_source": [name]})
         for hit in reply["hits"]["hits"]:
             found = values(hit["_source"], name)
-            if (found and all(value == 1 for value in found) and len(found) != field.get("dimension")) or (
-                not found and not field["nested"]
-            ):
+            is_placeholder = found and all(value == 1 for value in found) and len(found) != field.get("dimension")
+            is_absent = not found and not field["nested"]
+            if is_placeholder or is_absent:
                 return (
                     f"does not return the vectors of {name} in _source, so an update would destroy them. Load "
                     "your data into an index with index.knn.derived_source.enabled: false, and enrich that"

@@ -1,75 +1,81 @@
-"""From enrich's options and someone's mapping to a profile."""
+"""Enrich's options, and the profile that they and someone's mapping lead to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fdidx.cluster.bulk import check_rate
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import Profile
+from fdidx.cluster.profile import Profile, ProfileChanges
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
-from fdidx.embed import load_embedder, model_name
+from fdidx.embed import NamedModel, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
-from fdidx.records import Json
+from fdidx.indexer.scoring import check_bins
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EnrichOptions:
-    """The index remembers the fields, the map, the model and `store_claims`, so a rerun needs none of them."""
+    """See `Index.enrich`."""
 
-    text_field: str | None = None
-    vector_field: str | None = None
-    source_field: str | None = None
-    source_map: Mapping[str, str] | None = None
-    retracted_field: str | None = None
-    model: str | None = None
-    store_claims: bool = False
-    bins: int | None = None
-    switch_scorer: bool = False
-    slice: tuple[int, int] = (1, 1)
-    rate: float | None = None
-    dry_run: bool = False
+    text_field: str | None
+    vector_field: str | None
+    source_field: str | None
+    source_map: Mapping[str, str] | None
+    retracted_field: str | None
+    model: str | None
+    store_claims: bool
+    bins: int | None
+    switch_scorer: bool
+    slice: tuple[int, int]
+    rate: float | None
+    dry_run: bool
+
+    def __post_init__(self) -> None:
+        check_bins(self.bins)
+        check_rate(self.rate)
+        if not 1 <= self.slice[0] <= self.slice[1]:
+            raise FdidxError("`slice` must be part i of n, with i from 1 to n.")
 
 
-def given_settings(layout: Layout, options: EnrichOptions) -> Json:
+def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     """What the options set in the profile, or on a first run what the mapping does."""
-    old = layout.installed
+    is_first_run = not layout.installed
     names = (name for index in layout.indexes if index.profile for name in index.profile.names)
-    given: Json = {"names": tuple(dict.fromkeys((*names, layout.name)))}
-    if options.text_field or not old:
-        given["text_field"] = detect.text_field(layout, options.text_field)
-        given["title_field"] = detect.title_field(layout, given["text_field"])
-    if options.vector_field or not old:
-        given["vector"] = detect.vector_field(layout, options.vector_field)
+    changes = ProfileChanges(names=tuple(dict.fromkeys((*names, layout.name))))
+    if options.text_field or is_first_run:
+        changes["text_field"] = detect.text_field(layout, options.text_field)
+        changes["title_field"] = detect.title_field(layout, changes["text_field"])
+    if options.vector_field or is_first_run:
+        changes["vector"] = detect.vector_field(layout, options.vector_field)
     if options.source_field:
-        given["source_field"] = detect.source_field(layout, options.source_field, "source_field")
+        changes["source_field"] = detect.source_field(layout, options.source_field, "source_field")
     if options.retracted_field:
-        given["retracted_field"] = detect.source_field(layout, options.retracted_field, "retracted_field")
+        changes["retracted_field"] = detect.source_field(layout, options.retracted_field, "retracted_field")
     if options.source_map:
-        given["source_map"] = dict(options.source_map)
+        changes["source_map"] = dict(options.source_map)
     if options.store_claims:
-        given["store_claims"] = True
+        changes["store_claims"] = True
     if options.model:
-        given["embedder"] = model_name(options.model)
-    return given
+        changes["embedder"] = model_name(options.model)
+    return changes
 
 
-def configured(layout: Layout, given: Json, scorer: Scorer) -> Profile:
+def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer) -> Profile:
+    """The index's profile with these changes, or a first one of them. Refuses those that make no sense."""
     old = layout.installed
-    empty = Calibration.fit([], [])
-    profile = (
-        old.model_copy(update=given) if old else Profile(owned=False, scorer=scorer.name, calibration=empty, **given)
-    )
-    if (
-        old
-        and old.owned
-        and (old.text_field, old.embedder or profile.embedder) != (profile.text_field, profile.embedder)
-    ):
-        raise FdidxError(f"ingest made {layout.name}, so its text field and model are fixed. Leave them out.")
+    if old:
+        profile = old.updated(**changes)
+        model_differs = old.embedder not in (None, profile.embedder)
+        if old.owned and (model_differs or old.text_field != profile.text_field):
+            raise FdidxError(f"ingest made {layout.name}, so its text field and model are fixed. Leave them out.")
+    else:
+        unfitted = {"owned": False, "scorer": scorer.name, "calibration": Calibration.fit([], [])}
+        profile = Profile.model_validate(unfitted | changes)
     if profile.source_map and not profile.source_field:
         raise FdidxError("`source_map` needs `source_field`.")
-    if "embedder" in given and profile.embedder:
-        dimension = load_embedder(profile.embedder).embed(["fdidx"]).shape[1]
+    if "embedder" in changes:
+        dimension = dimension_of(NamedModel(changes["embedder"]))
         if not profile.vector or dimension != profile.vector.dimension:
             raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check `model`.")
     return profile

@@ -3,11 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scan import refresh
 from fdidx.indexer.enrich.survey import survey
-from fdidx.indexer.measure import drift, z_statistics
+from fdidx.indexer.measure import z_statistics
 from fdidx.query import stored
 from fdidx.records import Progress
 
@@ -32,20 +31,28 @@ class Status:
     profile: Profile
 
 
-def status(layout: Layout, progress: Progress) -> Status:
-    profile, counts, total = layout.profile, Counter[str](), 0
-    refresh(layout.cluster, layout.name)
-    for total, pending in enumerate(survey(layout, profile), 1):
-        counts.update([pending.target.state, *([pending.stored.status] if pending.stored else [])])
-        progress("Reading", total, None)
-    z = z_statistics(layout)
+def status(index: IndexClient, progress: Progress) -> Status:
+    """Read every document, and count them by their state."""
+    profile = index.layout().profile
+    states, statuses = Counter[str](), Counter[str]()
+    for text in survey(index, profile, progress):
+        states[text.target.state] += 1
+        if text.stored:
+            statuses[text.stored.status] += 1
+    z = z_statistics(index)
     return Status(
-        documents=total,
-        coverage=(counts["current"] + counts["outdated"]) / total if total else 0.0,
-        **{name: counts[name] for name in "scored unreadable retracted outdated stale failed missing".split()},
-        z_mean=z["avg"],
-        z_deviation=z["std_deviation"],
-        drift=drift(layout, z),
-        scripts=stored.states(layout.cluster, profile),
+        documents=states.total(),
+        coverage=statuses.total() / max(states.total(), 1),
+        scored=statuses["scored"],
+        unreadable=statuses["unreadable"],
+        retracted=statuses["retracted"],
+        outdated=states["outdated"],
+        stale=states["stale"],
+        failed=states["failed"],
+        missing=states["missing"],
+        z_mean=z.mean,
+        z_deviation=z.deviation,
+        drift=profile.calibration.drift(*z),
+        scripts=stored.states(index.cluster, profile),
         profile=profile,
     )

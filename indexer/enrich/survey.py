@@ -1,16 +1,17 @@
 """Reading an index's documents, to see what each needs."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.scan import scan, text_of, values
+from fdidx.cluster.source import text_of, values
 from fdidx.density.claims import TextScore
 from fdidx.indexer.enrich.guards import stored_fd
 from fdidx.indexer.scoring import PendingText, text_hash
-from fdidx.records import Json, is_true, tier
+from fdidx.indexer.scratch import DiskList
+from fdidx.records import Json, Progress, is_true, tier
 from fdidx.streams import batched
 
 State = Literal["current", "outdated", "stale", "failed", "missing"]
@@ -18,63 +19,100 @@ State = Literal["current", "outdated", "stale", "failed", "missing"]
 
 
 class StoredState(NamedTuple):
+    """A document as the index holds it."""
+
     address: Json
     """Where to write, and only if nobody else has since."""
     state: State
     calibration: str | None
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.address["_index"], self.address["_id"]
+
+
+StoredText = PendingText[StoredState]
+
 
 def address(hit: Json) -> Json:
+    """Where a hit is, as a bulk action names it."""
     routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
     return {"_index": hit["_index"], "_id": hit["_id"], **routing}
 
 
 def survey(
-    layout: Layout, profile: Profile, part: tuple[int, int] = (1, 1), ids: Iterable[str] | None = None
-) -> Iterator[PendingText[StoredState]]:
-    """`part` is one of so many slices, counted from 1."""
+    index: IndexClient,
+    profile: Profile,
+    progress: Progress,
+    part: tuple[int, int] = (1, 1),
+    ids: Iterable[str] | None = None,
+) -> Iterator[StoredText]:
+    """Every document, or those with these ids. `part` is one of so many slices, counted from 1."""
     fields = [profile.text_field, profile.source_field, profile.retracted_field, "fd", "fd.*"]
-    needs_claims = profile.store_claims and not profile.owned
-    body: Json = {
-        "_source": {
-            "includes": list(filter(None, fields)),
-            "excludes": [] if needs_claims else ["fd.claims"],
-        },
-        "seq_no_primary_term": True,
-    }
+    source = {"includes": list(filter(None, fields)), "excludes": [] if _needs_claims(profile) else ["fd.claims"]}
+    body: Json = {"_source": source, "seq_no_primary_term": True}
     bodies = [body] if ids is None else [body | {"query": {"ids": {"values": some}}} for some in batched(ids, 10_000)]
-    for each in bodies:
-        for hit in scan(layout.cluster, layout.name, each):
-            fd = stored_fd(hit)
-            if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
-                yield _task(hit, fd, profile, needs_claims)
+    index.refresh()
+    hits = (hit for each in bodies for hit in index.scan(each))
+    for done, hit in enumerate(hits, 1):
+        fd = stored_fd(hit)
+        progress("Reading", done, None)
+        if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
+            yield _stored_text(hit, fd, profile)
 
 
-def _task(hit: Json, fd: Json, profile: Profile, needs_claims: bool) -> PendingText[StoredState]:
+def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool]) -> tuple[DiskList[StoredText], int]:
+    """Read a survey to its end. Returns the wanted texts, and how many others there were."""
+    others = 0
+
+    def kept() -> Iterator[StoredText]:
+        nonlocal others
+        for text in texts:
+            if wanted(text):
+                yield text
+            else:
+                others += 1
+
+    # A document that is written during the scan comes twice, and must count once in the calibration.
+    listed = DiskList(kept(), key=lambda text: f"{text.place} {text.target.address.get('routing')}")
+    return listed, others
+
+
+def _needs_claims(profile: Profile) -> bool:
+    return profile.store_claims and not profile.owned
+
+
+def _stored_text(hit: Json, fd: Json, profile: Profile) -> StoredText:
     source = hit["_source"]
     text = text_of(source, profile.text_field)
-    labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
-    mapped = (profile.source_map[label] for label in labels if label in profile.source_map)
-    label = tier(next(mapped, labels[0] if labels else "")) or None
+    label = _tier(source, profile)
     retracted = is_true(text_of(source, profile.retracted_field))
-
-    state: State
-    if not fd:
-        state = "missing"
-    elif fd["status"] == "unscored":
-        state = "failed"
-    elif (
-        fd["hash"] != text_hash(text)
-        or fd.get("scorer") != profile.scorer_identity
-        or retracted != (fd["status"] == "retracted")
-        or (needs_claims and "claims" not in fd)
-    ):
-        state = "stale"
-    else:
-        state = "current" if (fd["calibration"], fd.get("source")) == (profile.calibration.id, label) else "outdated"
+    state = _state(fd, text, label, retracted, profile)
     stored = None
     if state in ("current", "outdated"):
         stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
     version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
-    found = StoredState(address(hit) | version, state, fd.get("calibration"))
-    return PendingText(found, f"{hit['_index']}/{hit['_id']}", text, label, retracted, stored)
+    target = StoredState(address(hit) | version, state, fd.get("calibration"))
+    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, retracted, stored)
+
+
+def _tier(source: Json, profile: Profile) -> str | None:
+    """The first of a document's labels that the map knows, else its first label."""
+    labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
+    mapped = [profile.source_map[label] for label in labels if label in profile.source_map]
+    return tier(next(iter(mapped + labels), "")) or None
+
+
+def _state(fd: Json, text: str, label: str | None, retracted: bool, profile: Profile) -> State:
+    if not fd:
+        return "missing"
+    if fd["status"] == "unscored":
+        return "failed"
+    if (
+        fd["hash"] != text_hash(text)
+        or fd.get("scorer") != profile.scorer_identity
+        or retracted != (fd["status"] == "retracted")
+        or (_needs_claims(profile) and "claims" not in fd)
+    ):
+        return "stale"
+    return "current" if (fd["calibration"], fd.get("source")) == (profile.calibration.id, label) else "outdated"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from fdidx.density.claims import Claim, Scorer, Status
 from fdidx.density.scorers import make_scorer
@@ -12,6 +11,7 @@ from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
+from fdidx.indexer.scoring import PendingText
 from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json, silent
 
@@ -33,14 +33,25 @@ class ScoredDocument:
 
 
 def score(
-    sources: Sources, *, scorer: str | Scorer = "offline", report: Report | None = None, **options: Any
+    sources: Sources,
+    *,
+    scorer: str | Scorer = "offline",
+    id_field: str | None = None,
+    title_field: str | None = None,
+    text_field: str | None = None,
+    source_field: str | None = None,
+    source: str | None = None,
+    encoding: str | None = None,
+    report: Report | None = None,
 ) -> Iterator[ScoredDocument]:
-    """`options` are the fields of `ReadOptions`.
+    """Find the claims and the density of each document in files, folders or dictionaries, read as by `Index.ingest`.
 
     Bad records go to `report`; without one, they raise an error after the last good record. If the report is a
     dry run's, nothing is scored and it gets an estimate.
     """
-    yield from _score(sources, ReadOptions(**options), make_scorer(scorer), own := report or Report())
+    options = ReadOptions(id_field, title_field, text_field, source_field, source, encoding)
+    own = report or Report()
+    yield from _score(sources, options, make_scorer(scorer), own)
     if not report and own.failed:
         first = next((problem for problem in own.problems if problem.failed), "")
         raise FdidxError(f"{own.failed} records could not be read. {first}")
@@ -48,18 +59,24 @@ def score(
 
 def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Report) -> Iterator[ScoredDocument]:
     catalogue = Catalogue(read(sources, options), report, silent)
-    texts = DiskList(
-        scoring.PendingText((d.id, d.title, d.fields), d.place, d.text, d.source, d.retracted) for d in catalogue
-    )
+    texts = DiskList(PendingText(each, each.place, each.text, each.source, each.retracted) for each in catalogue)
     if report.dry_run:
-        report.written, report.usage = len(texts), scorer.estimate(scoring.to_score(texts))
+        report.written = len(texts)
+        report.usage = scorer.estimate(scoring.to_score(texts))
         return
-    for pending, score in scoring.scored(texts, scorer):
+    for pending, found in scoring.scored(texts, scorer):
         report.written += 1
-        scoring.tally(report, pending, score)
-        name, title, fields = pending.target
+        scoring.count_if_unscored(report, pending, found)
         yield ScoredDocument(
-            name, pending.source, score.status, score.claim_count, score.token_count, score.raw, score.claims,
-            title, pending.text, fields,
-        )  # fmt: skip
+            id=pending.target.id,
+            source=pending.source,
+            status=found.status,
+            claim_count=found.claim_count,
+            token_count=found.token_count,
+            raw=found.raw,
+            claims=found.claims,
+            title=pending.target.title,
+            text=pending.text,
+            fields=pending.target.fields,
+        )
     report.usage = scorer.usage

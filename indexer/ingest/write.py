@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fdidx.cluster import bulk
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.embed import batching, load_embedder
+from fdidx.embed import Embedder, batching, embed
 from fdidx.indexer import scoring
-from fdidx.indexer.ingest import changes
+from fdidx.indexer.ingest import delete
 from fdidx.indexer.ingest.chunks import chunks
+from fdidx.indexer.ingest.create import VECTOR
+from fdidx.indexer.ingest.identity import record_hash
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
@@ -22,7 +24,6 @@ from fdidx.query.clauses import vector_field
 from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
 from fdidx.streams import batched, in_threads
 
-VECTOR = "embedding"
 _OURS = ("title", "text", "source", "retracted", "fd", VECTOR)
 _COPIED = 2000
 _PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
@@ -30,16 +31,20 @@ _PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
 
 class Chunk(NamedTuple):
     document: Document
-    """Without its text, which is the pending's."""
+    """Without its text, which the PendingText holds."""
     record: str
     number: int
     total: int
     replaces: bool
 
 
+_Embedded = tuple[ScoredText[Chunk], Vector | None]
+
+
 def pending_chunks(document: Document, replaces: bool, chunking: tuple[int, int]) -> Iterator[PendingText[Chunk]]:
+    """A document as the one or more texts that the index will hold."""
     texts = chunks(document.text, *chunking)
-    shell, record = replace(document, text=""), changes.record_hash(document)
+    shell, record = replace(document, text=""), record_hash(document)
     for number, text in enumerate(texts, 1):
         if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
             shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
@@ -48,27 +53,18 @@ def pending_chunks(document: Document, replaces: bool, chunking: tuple[int, int]
 
 
 def write_chunks(
-    layout: Layout,
+    index: IndexClient,
+    profile: Profile,
+    embedder: Embedder | None,
     texts: DiskList[PendingText[Chunk]],
     scores: Iterable[ScoredText[Chunk]],
     report: Report,
     progress: Progress,
 ) -> None:
+    """Embed the chunks that bring no vector, write them all, and count documents in the report."""
     # Surplus chunks go first: after a crash the document then counts as changed, and is written again.
-    shrunk = (pending.target for pending in texts if pending.target.replaces and pending.target.number == 1)
-    for some in batched(shrunk, 200):
-        surplus = [
-            {
-                "bool": {
-                    "filter": [
-                        {"term": {"fd.parent": p.document.id}},
-                        {"range": {"fd.chunk": {"gt": p.total}}},
-                    ]
-                }
-            }
-            for p in some
-        ]
-        changes.delete(layout, {"bool": {"should": surplus}})
+    replacing = (text.target for text in texts if text.target.replaces and text.target.number == 1)
+    delete.surplus_chunks(index, ((chunk.document.id, chunk.total) for chunk in replacing))
 
     failed: set[str] = set()
     answered: dict[str, int] = {}
@@ -86,33 +82,33 @@ def write_chunks(
             report.replaced += chunk.replaces and name not in failed
 
     def writes() -> Iterator[bulk.Write[ScoredText[Chunk]]]:
-        field = vector_field(layout.profile)
-        for (pending, score), vector in _with_vectors(layout.profile, scores):
+        field = vector_field(profile)
+        for (pending, score), vector in _with_vectors(embedder, scores):
             if vector is None or len(vector) != field.dimension:
                 account(pending, f"it needs a vector of {field.dimension} numbers in `embedding`.")
                 continue
-            source = _source(pending, scoring.fd_fields(pending, score, layout.profile))
+            source = _source(pending, scoring.fd_fields(pending, score, profile))
             source[field.name] = _packed(vector) if field.space == "exact" else vector
-            address = {"_index": layout.name, "_id": chunk_id(pending.target.document.id, pending.target.number)}
+            address = {"_index": index.name, "_id": chunk_id(pending.target.document.id, pending.target.number)}
             yield bulk.Write((pending, score), {"index": address}, source)
 
-    for done, ((pending, score), _, error) in enumerate(bulk.write(layout.cluster, writes()), 1):
+    for done, ((pending, score), _, error) in enumerate(bulk.write(index.cluster, writes()), 1):
         account(pending, error)
         if not error:
-            scoring.tally(report, pending, score)
+            scoring.count_if_unscored(report, pending, score)
         progress("Embedding and writing", done, len(texts))
 
 
-def _with_vectors(
-    profile: Profile, scores: Iterable[ScoredText[Chunk]]
-) -> Iterator[tuple[ScoredText[Chunk], Vector | None]]:
-    def embedded(batch: list[ScoredText[Chunk]]) -> list[tuple[ScoredText[Chunk], Vector | None]]:
-        given = [pending.target.document.vector for pending, _ in batch]
-        texts = [f"{t.target.document.title} {t.text}".strip() for t, _ in batch if t.target.document.vector is None]
-        made = iter(load_embedder(profile.embedder).embed(texts) if texts and profile.embedder else ())
-        return [(each, next(made, None) if v is None else v) for each, v in zip(batch, given, strict=True)]
+def _with_vectors(embedder: Embedder | None, scores: Iterable[ScoredText[Chunk]]) -> Iterator[_Embedded]:
+    def embedded(batch: list[ScoredText[Chunk]]) -> list[_Embedded]:
+        lacking = [pending for pending, _ in batch if pending.target.document.vector is None]
+        texts = [f"{pending.target.document.title} {pending.text}".strip() for pending in lacking]
+        made = iter(embed(embedder, texts) if texts and embedder is not None else ())
+        given = (pending.target.document.vector for pending, _ in batch)
+        vectors = (next(made, None) if vector is None else vector for vector in given)
+        return list(zip(batch, vectors, strict=True))
 
-    workers, size = batching(profile.embedder)
+    workers, size = batching(embedder)
     for batch in in_threads(embedded, batched(scores, size), workers, ahead=8):
         yield from batch
 

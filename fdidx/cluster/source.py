@@ -1,0 +1,24 @@
+"""Reading fields out of a document's `_source`."""
+
+from fdidx.records import Json
+
+
+def values(source: object, field: str) -> list[object]:
+    """A field's values, where a dotted name may be objects, lists or a literal key."""
+    if isinstance(source, list):
+        return [value for item in source for value in values(item, field)]
+    if not field:
+        return [] if source is None else [source]
+    if not isinstance(source, dict):
+        return []
+    return [
+        value
+        for key, item in source.items()
+        if key == field or field.startswith(key + ".")
+        for value in values(item, field[len(key) + 1 :])
+    ]
+
+
+def text_of(source: Json, field: str | None) -> str:
+    """A field's values as one text, a line for each."""
+    return "\n".join(map(str, values(source, field))) if field else ""

@@ -1,0 +1,45 @@
+"""A document on its way from OpenSearch's reply to a `Hit`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from fdidx.records import Json, chunk_id
+
+RANKING_FIELDS = ["fd.z", "fd.source", "fd.status"]
+"""The doc values that FD* is worked out from."""
+ID_FIELDS = ["fd.parent", "fd.chunk"]
+"""The doc values that make up the `_id` in an index of our own."""
+
+
+@dataclass(slots=True)
+class Candidate:
+    index: str
+    id: str
+    fd: Json
+    """As much of its `fd` object as has been read."""
+    source: Json | None
+    """Its `_source`, once that is fetched."""
+    score: float
+    base_score: float
+    cosine: float | None = None
+    fd_rescaled: float | None = None
+
+    @classmethod
+    def of(cls, hit: Json, score: float) -> Self:
+        """From a hit that has its `_source`, or some `fd` fields as doc values."""
+        source, fields = hit.get("_source"), hit.get("fields", {})
+        if source is None:
+            fd = {name[3:]: values[0] for name, values in fields.items() if name.startswith("fd.")}
+        else:
+            fd = source.get("fd") or {}
+        name = hit.get("_id") or chunk_id(fd["parent"], fd["chunk"])
+        return cls(hit["_index"], name, fd, source, score, score)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.index, self.id
+
+    @property
+    def parent(self) -> str:
+        """The id of the document that this is, or is a chunk of."""
+        return str(self.fd.get("parent", self.id))

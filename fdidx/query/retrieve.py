@@ -1,0 +1,100 @@
+"""The first step: finding candidates by k-NN, BM25 or both."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fdidx.cluster.index_client import Request
+from fdidx.query import clauses, requests
+from fdidx.query.candidates import Candidate
+from fdidx.query.fuse import fuse
+from fdidx.query.modes import COSINE, HYBRID
+from fdidx.query.options import DEEPEST
+from fdidx.query.plan import SearchPlan
+from fdidx.query.queries import Query
+from fdidx.records import Json
+from fdidx.streams import batched
+
+
+class _Round(NamedTuple):
+    """What one value of `k` found."""
+
+    candidates: list[Candidate]
+    may_have_more: bool
+
+
+def retrieve(plan: SearchPlan, queries: Sequence[Query], depth: int) -> list[list[Candidate]]:
+    """For each query the first `depth` candidates or more, as the start of a list that does not depend on `depth`.
+
+    A larger `k` finds neighbours that a smaller one missed, which would shift pages. So `k` grows only
+    in fixed steps, and each step adds to the end of what the last one found.
+    """
+    first_k = plan.k if plan.first_pass.by_vector else DEEPEST
+    lists = []
+    for query, last in zip(queries, _round(plan, queries, first_k, depth, plan.rescores_on_server), strict=True):
+        found = {candidate.key: candidate for candidate in last.candidates}
+        k = first_k
+        while len(found) < depth and last.may_have_more and k < DEEPEST:
+            k = min(k * 10, DEEPEST)
+            (last,) = _round(plan, [query], k, depth, rescore=False)
+            for candidate in last.candidates:
+                found.setdefault(candidate.key, candidate)
+        lists.append(list(found.values()))
+    return lists
+
+
+def _round(plan: SearchPlan, queries: Sequence[Query], k: int, depth: int, rescore: bool) -> list[_Round]:
+    if plan.first_pass is HYBRID:
+        pairs = batched(_search(plan, queries, k, k, rescore), 2)
+        return [
+            _Round(fuse(by_vector, by_words, k), k in map(len, (by_vector, by_words))) for by_vector, by_words in pairs
+        ]
+    size = min(depth, k)
+    lists = _search(plan, queries, k, size, rescore)
+    return [_Round(_candidates(plan, hits, rescore), len(hits) == size) for hits in lists]
+
+
+def _search(
+    plan: SearchPlan, queries: Sequence[Query], k: int, size: int, rescore: bool, with_ids: bool = False
+) -> list[list[Json]]:
+    """The hits of each first-pass query of each query, in one round trip."""
+    with_ids = with_ids or not plan.profile.owned
+    lists = plan.index.search_all(
+        [
+            Request(_body(plan, each, size, rescore, with_ids), requests.url_params(plan, query))
+            for query in queries
+            for each in requests.first_pass_queries(plan, query, k)
+        ]
+    )
+    if all("_id" in hit or "fd.parent" in hit.get("fields", ()) for hits in lists for hit in hits):
+        return lists
+    return _search(plan, queries, k, size, rescore, with_ids=True)  # Someone else has added a document.
+
+
+def _body(plan: SearchPlan, query: Json, size: int, rescore: bool, with_ids: bool) -> Json:
+    # Most of a hybrid's hits are never shown, so their documents wait for the last step.
+    if plan.with_documents and plan.first_pass is not HYBRID:
+        body = requests.documents_body(plan, query, size)
+    else:
+        body = requests.ranking_body(plan, query, size, with_ids=with_ids)
+    if plan.blend and rescore:
+        body["rescore"] = clauses.rescore(plan.profile, plan.blend)
+    elif plan.blend and plan.first_pass is not HYBRID:
+        # On several shards the same script runs over the merged hits: the true window, and still one request.
+        body["script_fields"] = {"fd_rescaled": {"script": clauses.fd_script(plan.profile, plan.blend)}}
+    return body
+
+
+def _candidates(plan: SearchPlan, hits: list[Json], rescored: bool) -> list[Candidate]:
+    candidates = []
+    for place, hit in enumerate(hits):
+        score = clauses.cosine_of(hit["_score"]) if plan.first_pass is COSINE else hit["_score"]
+        candidate = Candidate.of(hit, score)
+        if plan.blend and rescored and place < plan.blend.window:
+            candidate.fd_rescaled = plan.blend.fd_rescaled(candidate.fd)
+            candidate.base_score = plan.blend.without_fd(score, candidate.fd_rescaled)
+        elif "fd_rescaled" in hit.get("fields", ()):
+            (candidate.fd_rescaled,) = hit["fields"]["fd_rescaled"]
+        if plan.first_pass is COSINE:
+            candidate.cosine = candidate.base_score
+        candidates.append(candidate)
+    return candidates

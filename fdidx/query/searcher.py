@@ -1,0 +1,60 @@
+"""The way into the read path, for one query or many."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.layout import Layout
+from fdidx.embed import Embedder
+from fdidx.errors import FdidxError
+from fdidx.query import dsl
+from fdidx.query.hits import SearchResult
+from fdidx.query.modes import MODES, Mode
+from fdidx.query.options import SearchOptions
+from fdidx.query.plan import SearchPlan
+from fdidx.query.queries import Query, prepared
+from fdidx.query.search import search
+from fdidx.records import Json
+from fdidx.streams import CORES, batched, in_threads
+
+_BATCH = 25
+
+
+@dataclass(frozen=True)
+class Searcher:
+    index: IndexClient
+    layout: Layout
+    embedder: Embedder | None
+
+    def search(self, query: Query, options: SearchOptions) -> SearchResult:
+        plan = self._plan([query], options, with_documents=True)
+        return search(plan, self.prepared([query], [plan.mode]))[0]
+
+    def search_many(
+        self, queries: Sequence[Query], options: SearchOptions, *, with_documents: bool
+    ) -> dict[str, SearchResult]:
+        """Results by query id, from several batches at once."""
+        if options.explain and not with_documents:
+            raise FdidxError("`explain` needs the documents. Leave it out.")
+        plan = self._plan(queries, options, with_documents)
+        batches = batched(self.prepared(queries, [plan.mode]), _BATCH)
+        results = (result for batch in in_threads(partial(search, plan), batches, CORES + 1) for result in batch)
+        return {query.id: result for query, result in zip(queries, results, strict=True)}
+
+    def request(self, query: Query, options: SearchOptions) -> Json:
+        plan = self._plan([query], options, with_documents=True)
+        return dsl.request(plan, self.prepared([query], [plan.mode])[0])
+
+    def prepared(self, queries: Sequence[Query], modes: Collection[Mode]) -> list[Query]:
+        """The queries, checked and embedded once for searches in all these modes."""
+        return prepared(queries, [MODES[mode] for mode in modes], self.layout, self.embedder)
+
+    def has_vectors(self, queries: Sequence[Query]) -> bool:
+        """Whether these queries can be searched by vector."""
+        return self.embedder is not None or all(query.vector is not None for query in queries)
+
+    def _plan(self, queries: Sequence[Query], options: SearchOptions, with_documents: bool) -> SearchPlan:
+        mode = options.mode or ("fd" if self.has_vectors(queries) else "bm25-fd")
+        options.refuse_unused([mode])
+        return SearchPlan.of(self.index, self.layout, options, mode, with_documents)

@@ -1,0 +1,83 @@
+"""Deciding what `enrich` will do. A dry run prints the plan, and a real one carries it out."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import Profile, ProfileChanges
+from fdidx.density.claims import Scorer
+from fdidx.errors import FdidxError
+from fdidx.indexer.enrich import guards
+from fdidx.indexer.enrich.options import EnrichOptions, changed_profile, requested_changes
+from fdidx.indexer.enrich.survey import StoredText, each_once, survey
+from fdidx.indexer.scoring import DEFAULT_BINS, require_same_scorer
+from fdidx.indexer.scratch import DiskList
+from fdidx.query import stored
+from fdidx.records import Progress
+
+
+class Job(Enum):
+    """Why a run writes. Every job but CATCH_UP scores all the documents, and fits a calibration to them."""
+
+    FIRST_RUN = "map the fd fields, add _meta.fdidx, score every document and fit a calibration"
+    NEW_SCORER = "score every document with the new scorer and fit a calibration"
+    NEW_TEXT_FIELD = "score every document's new text field and fit a calibration"
+    CATCH_UP = "update the documents that are new or changed, or that failed"
+
+
+@dataclass(frozen=True)
+class EnrichPlan:
+    job: Job
+    layout: Layout
+    """The index as it was when the plan was made."""
+    changes: ProfileChanges
+    """What the options change in the profile."""
+    profile: Profile
+    """With those changes, but not yet with a new calibration."""
+    bins: int
+    texts: DiskList[StoredText]
+    """The documents to write."""
+    unchanged: int
+
+    def __str__(self) -> str:
+        indexes = ", ".join(index.name for index in self.layout.indexes)
+        vector = self.profile.vector
+        vectors = f"{vector.name} ({vector.space})" if vector else "none"
+        scripts = ", ".join(stored.wanted(self.profile))
+        return (
+            f"Indexes: {indexes}. Text: {self.profile.text_field}. Vectors: {vectors}. "
+            f"A real run would {self.job.value}, and store {scripts}."
+        )
+
+
+def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress: Progress) -> EnrichPlan:
+    """Check the index and every document, and write nothing."""
+    layout = index.layout()
+    guards.check(index, layout)
+    changes = requested_changes(layout, options)
+    profile = changed_profile(layout, changes, scorer)
+    job = _job(layout.installed, profile, scorer, options.switch_scorer)
+    fitted_bins = len(profile.calibration.bins) if layout.installed else DEFAULT_BINS
+    if job is not Job.CATCH_UP:
+        profile = profile.updated(scorer=scorer.name, scorer_identity=scorer.identity)
+    elif options.bins not in (None, fitted_bins):
+        raise FdidxError(f"The bins are fitted already. Run `recalibrate(bins={options.bins})`.")
+
+    texts, unchanged = each_once(
+        survey(index, profile, progress, part=options.slice),
+        wanted=lambda text: job is not Job.CATCH_UP or text.target.state != "current",
+    )
+    is_empty_slice = options.slice[1] > 1 and not texts
+    if job is not Job.CATCH_UP and not is_empty_slice and not any(each.text.strip() for each in texts):
+        raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
+    return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged)
+
+
+def _job(old: Profile | None, new: Profile, scorer: Scorer, may_switch: bool) -> Job:
+    if not old or not old.calibration.count:
+        return Job.FIRST_RUN
+    if may_switch and (old.scorer, old.scorer_identity) != (scorer.name, scorer.identity):
+        return Job.NEW_SCORER
+    require_same_scorer(old, scorer)
+    return Job.CATCH_UP if old.text_field == new.text_field else Job.NEW_TEXT_FIELD
