@@ -50,7 +50,10 @@ def _index(index: str, **connection: Any) -> object:
 def _scorer(scorer: str | None, **llm: Any) -> object:
     from fdidx.density.scorers import LlmOptions, make_scorer
 
-    return scorer and make_scorer(scorer, LlmOptions(**llm))
+    if scorer is None:
+        LlmOptions(**llm).refuse_if_set()
+        return None
+    return make_scorer(scorer, LlmOptions(**llm))
 
 
 CONNECTION = (

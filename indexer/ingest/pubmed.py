@@ -63,11 +63,14 @@ def pubmed(
 
     Replies are kept beside `out` until it is whole, so an interrupted run resumes.
     """
-    out, wanted, claims = Path(out), dict.fromkeys(map(str, pmids)), list(claims)
+    out, claims = Path(out), list(claims)
+    wanted = dict.fromkeys(map(str, pmids))
     if not (query or wanted or claims):
         raise FdidxError("Give a query, PMIDs or claims to search for.")
     if per_tier is not None and not 1 <= per_tier <= _MOST_PER_SEARCH:
         raise FdidxError(f"`per_tier` must be from 1 to {_MOST_PER_SEARCH:,}, PubMed's limit. Split the query by year.")
+    if per_tier and not (query or claims):
+        raise FdidxError("`per_tier` does not apply to PMIDs alone. Leave it out.")
     if bad := next((pmid for pmid in wanted if not re.fullmatch(r"[0-9]{1,9}", pmid)), None):
         raise FdidxError(f"{bad!r} is not a PMID.")
     if out.exists():
