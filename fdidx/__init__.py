@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fdidx.density.claims import Claim as Claim
+    from fdidx.density.claims import Scorer as Scorer
+    from fdidx.density.claims import TextScore as TextScore
     from fdidx.density.scorers import LlmOptions as LlmOptions
     from fdidx.density.scorers import make_scorer as make_scorer
+    from fdidx.embed import Embedder as Embedder
     from fdidx.errors import FdidxError as FdidxError
     from fdidx.index import Index as Index
     from fdidx.indexer.ingest.pubmed import pubmed as pubmed
@@ -19,20 +22,23 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `fdidx --help` starts at once.
 _MODULES = {
     "Claim": "density.claims",
+    "Embedder": "embed",
     "FdidxError": "errors",
     "Hit": "query.hits",
     "Index": "index",
     "LlmOptions": "density.scorers",
     "LocalServer": "local.server",
     "Report": "indexer.report",
+    "Scorer": "density.claims",
     "SearchResult": "query.hits",
+    "TextScore": "density.claims",
     "make_scorer": "density.scorers",
     "pubmed": "indexer.ingest.pubmed",
     "score": "indexer.ingest.score",
 }
-__all__ = list(_MODULES)
 
-if not TYPE_CHECKING:
+if not TYPE_CHECKING:  # A type checker takes the exports from the imports above.
+    __all__ = list(_MODULES)
 
     def __getattr__(name):
         if name not in _MODULES:

@@ -37,14 +37,17 @@ class Report:
 
     @property
     def ok(self) -> bool:
+        """Whether nothing failed, and nothing is left unscored."""
         return not self.failed and not self.unscored
 
     def note(self, problem: Problem) -> None:
+        """Count a record as failed or skipped, and tell of it."""
         self.failed += problem.failed
         self.skipped += not problem.failed
         self.tell(problem)
 
     def tell(self, problem: Problem) -> None:
+        """Log a problem, and keep it."""
         log.log(logging.ERROR if problem.failed else logging.INFO, "%s", problem)
         if len(self.problems) < _KEPT:
             self.problems.append(problem)

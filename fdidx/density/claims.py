@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from fdidx.errors import FdidxError
+
 Status = Literal["scored", "unscored", "unreadable", "retracted"]
 
 
@@ -30,6 +32,7 @@ class TextScore:
 
     @classmethod
     def of(cls, claims: Iterable[Claim], token_count: int) -> "TextScore":
+        """The score of a text that has these claims."""
         found = tuple(claims)
         raw = sum(claim.prob_fact for claim in found) / max(token_count, 1)
         return cls("scored", token_count, len(found), round(raw, 8), found)
@@ -50,23 +53,29 @@ class Usage:
 
 
 class Scorer(Protocol):
-    @property
-    def usage(self) -> Usage | None:
-        """What it has spent, if it spends."""
-
-    def estimate(self, texts: Iterable[str]) -> Usage | None:
-        """What it would spend on these."""
+    """Finds the claims in texts. A subclass needs only `name`, `identity` and `score`."""
 
     @property
     def name(self) -> str:
-        """What the user asked for, as `make_scorer` takes it."""
+        """What the user asks for it by."""
 
     @property
     def identity(self) -> str | None:
-        """What really scores, with its version. None until a model has answered."""
-
-    def pin(self, identity: str) -> None:
-        """Refuse from now on to score as anything else."""
+        """What really scores, with a version that changes whenever a score does. None until a model has answered."""
 
     def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
         """One score for each text, in order. `texts` may be called more than once."""
+
+    @property
+    def usage(self) -> Usage | None:
+        """What it has spent, if it spends."""
+        return None
+
+    def estimate(self, texts: Iterable[str]) -> Usage | None:
+        """What it would spend on these."""
+        return None
+
+    def pin(self, identity: str) -> None:
+        """Refuse from now on to score as anything else."""
+        if identity != self.identity:
+            raise FdidxError(f"The index was scored by {identity}. Run `enrich(switch_scorer=True)`.")

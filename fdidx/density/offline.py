@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from fdidx.density import lexicon
-from fdidx.density.claims import Claim, TextScore, Usage
+from fdidx.density.claims import Claim, Scorer, TextScore
 from fdidx.density.figures import STATISTICS, figures
 from fdidx.density.sentences import clauses, plain, sentences, visible, words
-from fdidx.errors import FdidxError
 from fdidx.streams import batched, in_processes
 
 _ENGLISH = (lexicon.FUNCTION | lexicon.VERBS | lexicon.COMPARISONS) - lexicon.SHARED
@@ -29,17 +28,9 @@ _CUES = (
 _NAMED, _QUANTIFIED, _DESIGN, _NAME = 0.2, 0.15, 0.6, 0.25
 
 
-class OfflineScorer:
+class OfflineScorer(Scorer):
     name = "offline"
     identity = "offline-1"  # Raise this with any change to a score, so that indexes do not pool the two.
-    usage = None
-
-    def estimate(self, texts: Iterable[str]) -> Usage | None:
-        return None
-
-    def pin(self, identity: str) -> None:
-        if identity != self.identity:
-            raise FdidxError(f"The index was scored by {identity}. Run `enrich(switch_scorer=True)`.")
 
     def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
         remaining = iter(texts())

@@ -35,7 +35,7 @@ _SETTINGS = {
 
 
 class LocalServer:
-    """`node` names its folder of data and logs; `settings` are added to its opensearch.yml."""
+    """The managed OpenSearch. `node` names its folder of data and logs; `settings` are added to opensearch.yml."""
 
     def __init__(self, version: str | None = None, node: str = "node", settings: Json | None = None) -> None:
         self.version = version or os.environ.get("FDIDX_OPENSEARCH_VERSION", VERSION)
@@ -49,6 +49,7 @@ class LocalServer:
         return self._read().get("url") if self.process() else None
 
     def process(self) -> psutil.Process | None:
+        """The server's process, if it is running."""
         state = self._read()
         with suppress(psutil.NoSuchProcess, KeyError):
             process = psutil.Process(state["pid"])
@@ -58,6 +59,7 @@ class LocalServer:
         return None
 
     def start(self) -> str:
+        """Install and start the server if need be, and return its address."""
         if url := self.url():
             return url
         from filelock import FileLock
@@ -76,7 +78,7 @@ class LocalServer:
             return url
 
     def stop(self) -> bool:
-        """Whether there was a server to stop."""
+        """Stop the server, and keep its data. Returns whether it was running."""
         if not (process := self.process()):
             return False
         process.terminate()
