@@ -77,9 +77,9 @@ def search(
 
 def label(hit: "Hit", width: int = 110) -> str:
     words = " ".join((hit.title or hit.text[: 2 * width]).split())
-    return ("[retracted] " if hit.status == "retracted" else "") + (
-        words[: width - 1] + "…" if len(words) > width else words
-    )
+    if len(words) > width:
+        words = words[: width - 1] + "…"
+    return f"[retracted] {words}" if hit.status == "retracted" else words
 
 
 def _print_hits(result: "SearchResult") -> None:

@@ -16,6 +16,7 @@ from fdidx.records import EVIDENCE_TIERS
 if TYPE_CHECKING:
     from fdidx.index import Index
     from fdidx.local.server import LocalServer
+    from fdidx.query.hits import Hit
 
 _QUESTION = "Does velotrin lower the risk of a heart attack?"
 _CONDITIONS: dict[Mode, str] = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": "C: FD*"}
@@ -31,22 +32,23 @@ def demo(question: str, index: "Index") -> None:
     say(f"{index.name}: {report}")
     if not report.ok:
         raise FdidxError("The sample could not be indexed.")
-    rankings = [index.search(question, mode=mode, size=5).hits for mode in _CONDITIONS]
-    columns = [
-        [
-            (Strong if hit.source in EVIDENCE_TIERS else str)(f"{label(hit, 70)}\n{hit.source}, Z {hit.z:+.1f}")
-            for hit in hits
-        ]
-        + [""] * (5 - len(hits))
-        + [f"{sum(hit.source in EVIDENCE_TIERS for hit in hits)} of {len(hits)} are reviews or trials"]
-        for hits in rankings
-    ]
+    columns = [_column(index.search(question, mode=mode, size=5).hits) for mode in _CONDITIONS]
     rows = zip([*"12345", ""], *columns, strict=True)
     print_table([">#", *(f"~{name}" for name in _CONDITIONS.values())], rows, title=f"\n{question}", lines=True)
     click.echo(
         "\nThe sample is fiction: its treatments and results are invented. Density counts checkable claims,\n"
         f'not true ones. See why a hit moved:\n\n  fdidx search "{_QUESTION}" --index {index.name} --explain'
     )
+
+
+def _column(hits: list["Hit"]) -> list[str]:
+    """Five cells of hits, with the evidence picked out, and one that counts it."""
+    cells = []
+    for hit in hits:
+        cell = f"{label(hit, 70)}\n{hit.source}, Z {hit.z:+.1f}"
+        cells.append(Strong(cell) if hit.source in EVIDENCE_TIERS else cell)
+    evidence = sum(hit.source in EVIDENCE_TIERS for hit in hits)
+    return [*cells, *[""] * (5 - len(hits)), f"{evidence} of {len(hits)} are reviews or trials"]
 
 
 @click.group()

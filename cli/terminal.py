@@ -49,12 +49,13 @@ class ProgressLine:
             self._stage, self._began, self._shown = stage, now, now
         if now - self._shown < (0.1 if self._live else 10) and done != total:
             return
-        self._shown, rate = now, done / max(now - self._began, 1e-3)
+        self._shown = now
         line = f"{stage}: {done:,}" + (f" of {total:,}" if total else "")
         if now - self._began > 1:
-            line += f", {rate:,.0f} a second" + (
-                f", {(total - done) / rate:,.0f} s left" if total and done < total else ""
-            )
+            rate = done / (now - self._began)
+            line += f", {rate:,.0f} a second"
+            if total and 0 < done < total:
+                line += f", {(total - done) / rate:,.0f} s left"
         click.echo(_ERASE_LINE * self._live + line, err=True, nl=not self._live or done == total)
 
 

@@ -14,6 +14,7 @@ from fdidx.streams import in_threads
 T = TypeVar("T")
 
 _BATCH_BYTES = 4 << 20
+_BATCH_WRITES = 500
 _WRITERS = 2
 
 
@@ -41,7 +42,7 @@ def write(cluster: Cluster, writes: Iterable[Write[T]], rate: float | None = Non
 
 
 def _batches(writes: Iterable[Write[T]], rate: float | None) -> Iterator[list[tuple[T, bytes]]]:
-    most = min(500, max(int(rate), 1)) if rate else 500
+    most = max(1, int(min(rate or _BATCH_WRITES, _BATCH_WRITES)))
     batch: list[tuple[T, bytes]] = []
     size, due = 0, time.monotonic()
     for item, action, body in writes:

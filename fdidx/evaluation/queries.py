@@ -1,6 +1,5 @@
 """Queries, judgments and TREC run files."""
 
-import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,18 +13,22 @@ from pydantic_core import from_json
 from fdidx.errors import FdidxError
 from fdidx.indexer.readers.fields import bare
 from fdidx.indexer.readers.files import open_text
+from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.query.hits import SearchResult
 from fdidx.query.queries import Query
-from fdidx.records import Json
+from fdidx.records import Json, Problem
 
 File = str | os.PathLike[str]
 Queries = File | Mapping[str, str]
 Qrels = dict[str, dict[str, int]]
 
-_IDS = ("id", "qid", "queryid", "topic", "topicid")
-_TEXTS = ("text", "query", "question", "claim", "querytext", "title")
-_DOCUMENTS = ("corpusid", "docid", "documentid", "docno", "pid", "pmid")
-_GRADES = ("score", "relevance", "rel", "grade", "label")
+# Each role's column names, best first.
+_COLUMNS = {
+    "id": ("id", "qid", "queryid", "topic", "topicid"),
+    "text": ("text", "query", "question", "claim", "querytext", "title"),
+    "document": ("corpusid", "docid", "documentid", "docno", "pid", "pmid"),
+    "grade": ("score", "relevance", "rel", "grade", "label"),
+}
 
 
 def read_queries(source: Queries) -> list[Query]:
@@ -33,11 +36,12 @@ def read_queries(source: Queries) -> list[Query]:
     if isinstance(source, Mapping):
         return [Query(str(name), text) for name, text in source.items()]
     queries: dict[str, Query] = {}
-    for number, (place, row) in enumerate(_rows(Path(source), _TEXTS), 1):
+    for number, (place, row) in enumerate(_rows(Path(source), "text"), 1):
         if isinstance(row, str):
             name, tab, text = row.partition("\t")
             row = {"id": name, "text": text} if tab else {"text": row}
-        text, name = _pick(row, _TEXTS), _pick(row, _IDS) or str(number)
+        text = _pick(row, "text")
+        name = _pick(row, "id") or str(number)
         if not text:
             raise FdidxError(f"{place}: the query has no text. Put it under `text`.")
         if name in queries:
@@ -57,12 +61,12 @@ def read_qrels(source: File | Qrels) -> Qrels:
     if isinstance(source, dict):
         return source
     qrels: Qrels = {}
-    for place, row in _rows(Path(source), _DOCUMENTS):
+    for place, row in _rows(Path(source), "document"):
         if isinstance(row, str):
             cells = re.split(r"\s*\t\s*" if "\t" in row else r"\s+" if " " in row else "[,;]", row)
             cells = [cells[0], *cells[2:]] if len(cells) == 4 else cells
         else:
-            cells = [_pick(row, names) for names in (_IDS, _DOCUMENTS, _GRADES)]
+            cells = [_pick(row, role) for role in ("id", "document", "grade")]
         if len(cells) != 3 or not all(cells) or not (grade := re.fullmatch(r"([-+]?\d{1,6})(?:[.,]0+)?", cells[2])):
             raise FdidxError(f"{place}: a judgment needs a query id, a document id and a whole-number grade.")
         qrels.setdefault(cells[0], {})[cells[1]] = int(grade[1])
@@ -86,46 +90,54 @@ def _token(name: str) -> str:
     return re.sub(r"\s", lambda space: quote(space[0]), name)
 
 
-def _pick(row: Json, names: tuple[str, ...]) -> str:
-    return next((str(row[name]).strip() for name in names if row.get(name) not in (None, "")), "")
+def _pick(row: Json, role: str) -> str:
+    return next((str(row[name]).strip() for name in _COLUMNS[role] if row.get(name) not in (None, "")), "")
 
 
-def _rows(path: Path, key_columns: tuple[str, ...]) -> Iterator[tuple[str, Json | str]]:
-    """Rows with bare names as keys, or the lines themselves where there is no header."""
+def _rows(path: Path, key_role: str) -> Iterator[tuple[str, Json | str]]:
+    """Rows with their places and bare names as keys, or the lines themselves where there is no header."""
     with ExitStack() as stack:
         lines = list(open_text(path, stack))
     for number, line in enumerate(lines, 1):
         if re.search("[\udc80-\udcff]", line):
             raise FdidxError(f"{path}:{number}: not UTF-8. Save the file as UTF-8.")
     filled = [(f"{path}:{number}", line.strip()) for number, line in enumerate(lines, 1) if line.strip(" \t\r\n,;")]
-    if filled and re.match(r"\{|\[\s*(?:\{|$)", filled[0][1]):
-        for place, text in [(str(path), "".join(lines))] if filled[0][1][0] == "[" else filled:
-            try:
-                value = from_json(text)
-                for row in value if isinstance(value, list) else [value]:
-                    yield place, {bare(key): item for key, item in row.items()}
-            except (ValueError, AttributeError) as error:
-                raise FdidxError(f"{place}: not a JSON object ({error}).") from None
-        return
-    headers = [
-        (len(known), -top, delimiter != " ", delimiter, header)
-        for top, line in enumerate(lines[:20])
-        for delimiter in "\t,;| "
-        for header in [[bare(cell) for cell in line.strip("\r\n").split(delimiter)]]
-        for known in [set(header) & {*_IDS, *key_columns, *_GRADES}]
-        if known & set(key_columns)
-        and (len(known) > 1 or not "".join(lines[:top]).strip())
-        and (delimiter != " " or len(known) > 2)
-        and len(line) < 40 * len(header)
-    ]
-    if not headers:
+    opening = filled[0][1] if filled else ""
+    if opening.startswith("{"):
+        yield from _json_rows(filled)
+    elif re.match(r"\[\s*(?:\{|$)", opening):
+        yield from _json_rows([(str(path), "".join(lines))])
+    elif header := _header(lines, key_role):
+        for row in read_rows(lines[header.line :], str(path), header, list(map(bare, header.columns))):
+            if isinstance(row, Problem):
+                raise FdidxError(str(row))
+            yield row.place, row.values
+    else:
         yield from filled
-        return
-    _, top, _, delimiter, header = max(headers)
-    rows = csv.reader(lines[1 - top :], delimiter=delimiter if len(header) > 1 else "\t")
-    for cells in rows:
-        place = f"{path}:{1 - top + rows.line_num}"
-        if any(cells[len(header) :]):
-            raise FdidxError(f"{place}: {len(cells)} cells under {len(header)} columns. Put quotes around its text.")
-        if any(cell.strip() for cell in cells) and [bare(cell) for cell in cells] != header:
-            yield place, dict(zip(header, cells, strict=False))
+
+
+def _json_rows(texts: list[tuple[str, str]]) -> Iterator[tuple[str, Json]]:
+    for place, text in texts:
+        try:
+            value = from_json(text)
+            for row in value if isinstance(value, list) else [value]:
+                yield place, {bare(key): item for key, item in row.items()}
+        except (ValueError, AttributeError) as error:
+            raise FdidxError(f"{place}: not a JSON object ({error}).") from None
+
+
+def _header(lines: list[str], key_role: str) -> Header | None:
+    """These files often have no header, so a question that holds the word "query" must not pass for one."""
+
+    def recognise(columns: tuple[str, ...], delimiter: str) -> list[str]:
+        names = set(map(bare, columns))
+        roles = [role for role, spellings in _COLUMNS.items() if not names.isdisjoint(spellings)]
+        is_short = sum(map(len, columns)) < 40 * len(columns)
+        return roles if key_role in roles and is_short and (delimiter != " " or len(roles) > 2) else []
+
+    # A tab comes first, so that a single column of questions keeps its commas.
+    head = "\n".join(line.rstrip("\r\n") for line in lines)
+    header = find_header(head + "\n", recognise, key_role, delimiters="\t,;| ")
+    if header and len(header.roles) == 1 and "".join(lines[: header.line - 1]).strip():
+        return None
+    return header

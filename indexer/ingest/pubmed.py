@@ -26,7 +26,7 @@ from fdidx.indexer.readers.fields import ReadOptions, Record, document, roles
 from fdidx.indexer.readers.files import open_text
 from fdidx.indexer.readers.limits import UnreadableError
 from fdidx.indexer.readers.pubmed_xml import read_xml
-from fdidx.indexer.readers.tables import find_header
+from fdidx.indexer.readers.table_records import document_header
 from fdidx.records import Document, Progress, silent
 from fdidx.retry import PATIENT, TransientError, retried, seconds_asked
 from fdidx.streams import batched
@@ -82,15 +82,20 @@ def pubmed(
         # PubMed wants every word of a sentence, so ask for all its keywords, and failing that for any.
         keywords = [word for word in words(claim) if word not in FUNCTION]
         for tier in _TIERS if keywords else ():
-            terms = (f"({joint.join(keywords)}) AND hasabstract {tier}" for joint in (" AND ", " OR "))
-            wanted |= dict.fromkeys(next(filter(None, (eutils.search(t, per_tier or 5) for t in terms)), ()))
+            for joint in (" AND ", " OR "):
+                if found_ids := eutils.search(f"({joint.join(keywords)}) AND hasabstract {tier}", per_tier or 5):
+                    wanted |= dict.fromkeys(found_ids)
+                    break
         progress("Searching", done, len(claims))
 
-    tiers, missing, draft = Counter[str](), dict(wanted), eutils.folder / "corpus.jsonl"
+    tiers = Counter[str]()
+    missing = dict(wanted)
+    draft = eutils.folder / "corpus.jsonl"
     with draft.open("wb") as file:
         for number, batch in enumerate(batched(wanted, _PER_FETCH)):
             for found in eutils.fetch(batch):
-                if missing.pop(found.id, False) is None:
+                if found.id in missing:
+                    del missing[found.id]
                     tiers[str(found.source)] += 1
                     ours = {key: getattr(found, key) for key in ("id", "title", "text", "source", "retracted")}
                     file.write(orjson.dumps(ours | found.fields) + b"\n")
@@ -107,12 +112,10 @@ def read_pmids(path: Path) -> list[str]:
     """A list of PMIDs, or a table with a column of them, such as PubMed's CSV."""
     with ExitStack() as stack:
         lines = list(open_text(path, stack))
-    header = find_header("".join(lines[:50]), ReadOptions())
+    header = document_header("".join(lines[:50]), ReadOptions())
     if header and (names := roles(header.columns, ReadOptions()).get("pmid")):
-        column, rows = (
-            header.columns.index(names[0]),
-            csv.reader(lines[header.line :], delimiter=header.delimiter),
-        )
+        column = header.columns.index(names[0])
+        rows = csv.reader(lines[header.line :], delimiter=header.delimiter)
         return [row[column].strip() for row in rows if len(row) > column and row[column].strip()]
     pmids = []
     for number, line in enumerate(lines, 1):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO, cast
 
 from fdidx.errors import FdidxError
-from fdidx.indexer.readers import json_records, pubmed_xml, tables, tagged
+from fdidx.indexer.readers import json_records, pubmed_xml, table_records, tagged
 from fdidx.indexer.readers.fields import ReadOptions, Record, document
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError
 from fdidx.records import Deletion, Document, Json, Problem
@@ -88,9 +88,10 @@ def _read_file(path: Path, title: str, options: ReadOptions) -> Iterator[Item]:
 def _records(
     path: Path, name: str, title: str, options: ReadOptions, stack: ExitStack
 ) -> Iterator[Record | Deletion | Problem]:
+    """Choose a file's reader. A new format gets its test here."""
     start, binary = _open(path, options, stack)
     if start.startswith(b"PAR1"):
-        return tables.read_parquet(binary, name, options)
+        return table_records.read_parquet(binary, name, options)
     for magic, what in _NOT_TEXT.items():
         if start.startswith(magic):
             raise UnreadableError(f"this is {what}")
@@ -106,11 +107,13 @@ def _records(
     if re.match(r'\{\s*"|\[\s*\{', opening) or (suffix in _JSON and re.search(r"(?m)^\s*[{\[]", head[:4096])):
         return json_records.read_json(stream, name, opening, suffix in _JSON[1:], options)
     starts = [(found.start(), reader) for pattern, reader in _TAGGED if (found := pattern.search(head[:4096]))]
-    header = tables.find_header(head, options)
-    if starts and not (header and header.known > 1 and header.line == 1):
-        return min(starts, key=lambda pair: pair[0])[1](stream, name)
-    if header and (suffix not in _PROSE or (suffix == ".txt" and header.known > 1 and header.is_regular)):
-        return tables.read_csv(stream, name, header, options)
+    header = table_records.document_header(head, options)
+    is_table = header and len(header.roles) > 1
+    if starts and not (header and is_table and header.line == 1):
+        _, read_tagged = min(starts, key=lambda pair: pair[0])
+        return read_tagged(stream, name)
+    if header and (suffix not in _PROSE or (suffix == ".txt" and is_table and header.is_regular)):
+        return table_records.read_csv(stream, name, header, options)
     if suffix in _PROSE or not opening:
         return _prose(stream, name, title)
     raise UnreadableError(

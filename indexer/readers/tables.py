@@ -1,61 +1,64 @@
-"""CSV and TSV as people save them, and Parquet."""
+"""CSV and TSV as people save them: finding the header, and reading the rows under it."""
 
 import csv
-import io
-from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple, TextIO
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
-from fdidx.extras import require_extra
-from fdidx.indexer.readers.fields import ReadOptions, Record, bare, no_text_hint, roles
-from fdidx.indexer.readers.limits import RECORD_CHARACTERS, UnreadableError, whole_lines
+from fdidx.indexer.readers.fields import Record
+from fdidx.indexer.readers.limits import RECORD_CHARACTERS
 from fdidx.records import Problem
 
+DELIMITERS = ",\t;|"
 _ROWS_ABOVE_HEADER = 50
+
+Recogniser = Callable[[tuple[str, ...], str], Collection[str]]
+"""Given a line's cells and their delimiter, the roles of those that name a column."""
 
 
 class Header(NamedTuple):
-    known: int
     line: int
+    """Counted from 1."""
     delimiter: str
     columns: tuple[str, ...]
-    is_regular: bool
+    roles: Collection[str]
+    is_regular: bool = True
     """Whether the next row has as many cells."""
-    is_quoted: bool
+    is_quoted: bool = True
 
 
-def find_header(head: str, options: ReadOptions) -> Header | None:
-    """The first line with a text column and another that we know; failing that, the one with the most."""
+def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str = DELIMITERS) -> Header | None:
+    """The first line with a column for `key_role` and another that is known; failing that, the one with the most."""
     csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
-    lines, found = head.split("\n"), []
+    lines = head.split("\n")
+    candidates = []
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
-        for delimiter in ",\t;|":
+        for delimiter in delimiters:
             columns = tuple(cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), []))
-            if known := roles(tuple(filter(None, columns)), options):
-                is_sure = "text" in known and len(known) > 1
-                found.append(
-                    ((is_sure, is_sure and -number, len(known), sum(map(bool, columns)), -number), delimiter, columns)
-                )
-    if not found:
+            if roles := recognise(columns, delimiter):
+                candidates.append(Header(number, delimiter, columns, roles))
+    if not candidates:
         return None
-    (_, _, known_count, _, line_number), delimiter, columns = max(found, key=lambda each: each[0])
-    rest = [line for line in lines[-line_number:-1] or lines[-line_number:] if line.strip()]
-    is_regular = len(next(csv.reader(rest, delimiter=delimiter), [])) == len(columns)
-    return Header(known_count, -line_number, delimiter, columns, is_regular, _is_quoted(rest, delimiter, len(columns)))
+    if sure := [each for each in candidates if key_role in each.roles and len(each.roles) > 1]:
+        candidates = [each for each in sure if each.line == sure[0].line]
+    header = max(candidates, key=lambda each: (len(each.roles), sum(map(bool, each.columns))))
+    below = lines[header.line : -1] or lines[header.line :]  # The head's last line may be cut short.
+    rows = [line for line in below if line.strip()]
+    first_row = next(csv.reader(rows, delimiter=header.delimiter), [])
+    return header._replace(is_regular=len(first_row) == len(header.columns), is_quoted=_is_quoted(rows, header))
 
 
-def _is_quoted(lines: list[str], delimiter: str, width: int) -> bool:
+def _is_quoted(rows: list[str], header: Header) -> bool:
     """Programs often write TSV with no quoting, where a quote is only a character."""
-    if delimiter != "\t" or any(line.count("\t") != width - 1 for line in lines):
+    if header.delimiter != "\t" or any(row.count("\t") != len(header.columns) - 1 for row in rows):
         return True
     try:
-        return len(list(csv.reader(lines, delimiter="\t", strict=True))) == len(lines)
+        return len(list(csv.reader(rows, delimiter="\t", strict=True))) == len(rows)
     except csv.Error:
         return False
 
 
-def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) -> Iterator[Record | Problem]:
-    columns = _checked(header.columns, options)
-    body = (line for number, line in whole_lines(stream) if number > header.line)
+def read_rows(body: Iterable[str], name: str, header: Header, keys: list[str]) -> Iterator[Record | Problem]:
+    """The lines below a header as records, with a key for each column. Empty rows and repeated headers are skipped."""
     rows = csv.reader(
         body,
         delimiter=header.delimiter,
@@ -74,45 +77,7 @@ def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) ->
             yield Problem(place, f"{error}, in a row that runs to line {through}. Close or double its quotes.")
             continue
         cells = tuple(cell.strip() for cell in row)
-        if any(cells[len(columns) :]):
-            yield Problem(place, f"{len(row)} cells under {len(columns)} columns. Put quotes around its text.")
+        if any(cells[len(keys) :]):
+            yield Problem(place, f"{len(row)} cells under {len(keys)} columns. Put quotes around its text.")
         elif any(cells) and cells != header.columns:
-            yield Record(place, dict(zip(columns, row, strict=False)))
-
-
-def read_parquet(stream: BinaryIO, name: str, options: ReadOptions) -> Iterator[Record]:
-    require_extra("parquet", f"Reading {name}")
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        table = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        _checked(tuple(table.schema_arrow.names), options)
-        rows = (row for batch in table.iter_batches(256, use_threads=False) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield Record(f"{name}:row {number}", row)
-    except (pyarrow.ArrowException, io.UnsupportedOperation) as error:
-        raise UnreadableError(f"not a whole Parquet file ({error}). Export it again, as a file") from None
-
-
-def _checked(columns: tuple[str, ...], options: ReadOptions) -> list[str]:
-    found = roles(tuple(filter(None, columns)), options)
-    if "text" not in found:
-        if {"pmid", "firstauthor"} <= set(map(bare, columns)):
-            raise UnreadableError(
-                "PubMed's CSV export has no abstracts. In PubMed choose Save, then the format PubMed; or "
-                "fetch these records with `pubmed(pmids=...)`"
-            )
-        raise UnreadableError(f"no text column. {no_text_hint(columns)}")
-    for role in ("id", "title", "source"):
-        if (chosen := getattr(options, f"{role}_field")) and role not in found:
-            raise UnreadableError(
-                f"no column {chosen}. Its columns are {', '.join(columns[:12])}; check `{role}_field`"
-            )
-    for role in ("id", "text"):
-        if role in found and columns.count(found[role][0]) > 1:
-            raise UnreadableError(f"two columns are called {found[role][0]}. Rename one")
-    return [
-        column if column and column not in columns[:number] else f"{column or 'column'} {number + 1}"
-        for number, column in enumerate(columns)
-    ]
+            yield Record(place, dict(zip(keys, row, strict=False)))

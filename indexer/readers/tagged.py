@@ -11,7 +11,7 @@ from fdidx.records import Json, Problem
 
 MEDLINE_START = re.compile(r"^\ufeff?PMID- *\d", re.MULTILINE)
 RIS_START = re.compile(r"^\ufeff?TY {1,2}- ", re.MULTILINE)
-_RIS_TAG = re.compile(r"([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)")
+_RIS_TAG = re.compile(r"^([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)")
 
 
 def _records(stream: TextIO, name: str, start: re.Pattern[str]) -> Iterator[tuple[str, list[str]] | Problem]:
@@ -37,9 +37,7 @@ def read_medline(stream: TextIO, name: str) -> Iterator[Record | Problem]:
             yield item
             continue
         place, lines = item
-        # A line with no tag carries on the last one, also where an editor has taken its indent away.
-        tags = next(Medline.parse(line if line[4:5] == "-" and line[:4].isupper() else " " * 6 + line.lstrip()
-                                  for line in lines))  # fmt: skip
+        tags = next(Medline.parse(map(_medline_indented, lines)))
         identifiers = [*tags.get("AID", []), tags.get("LID", "")]
         values = {
             "pmid": tags["PMID"],
@@ -55,17 +53,23 @@ def read_medline(stream: TextIO, name: str) -> Iterator[Record | Problem]:
         yield Record(place, values, precedence("1", tags.get("LR", ""), xml=False), citation=True)
 
 
+def _medline_indented(line: str) -> str:
+    """A line with no tag carries on the last one, also where an editor has taken its indent away."""
+    has_tag = line[4:5] == "-" and line[:4].isupper()
+    return line if has_tag else " " * 6 + line.lstrip()
+
+
 def read_ris(stream: TextIO, name: str) -> Iterator[Record | Problem]:
     import rispy
 
     tags = "TY TI T1 AB N2 DO PY Y1 DA JF T2 JO JA M3 PT AN DB DP C2 C3 C5 UR AU A1 ER".split()
-    parser = rispy.RisParser(mapping={tag: tag for tag in tags}, list_tags=tags[1:], delimiter_tags_mapping={},
-                             skip_unknown_tags=True)  # fmt: skip
+    parser = rispy.RisParser(
+        mapping={tag: tag for tag in tags}, list_tags=tags[1:], delimiter_tags_mapping={}, skip_unknown_tags=True
+    )
     for item in _records(stream, name, RIS_START):
         if isinstance(item, Problem):
             yield item
-        elif parsed := parser.parse_lines(_RIS_TAG.sub(r"\1  - ", line, 1) if _RIS_TAG.match(line) else line
-                                          for line in item[1]):  # fmt: skip
+        elif parsed := parser.parse_lines(_RIS_TAG.sub(r"\1  - ", line) for line in item[1]):
             yield Record(item[0], _ris_values(parsed[0]), citation=True)
         else:
             yield Problem(item[0], "the record has no ER line, so it may be cut short. Export it again.")
