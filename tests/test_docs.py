@@ -1,6 +1,7 @@
 """Every example in the docs runs, unless its first line says what it needs."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -20,7 +21,7 @@ BLOCK = re.compile(r"^```(\w+)\n(?!# needs )(.*?)^```$", re.MULTILINE | re.DOTAL
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_examples(page, index, url, tmp_path, monkeypatch, private_home):
+def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog):
     records = [
         json.loads(line) for line in Path(shutil.copy(SAMPLE, tmp_path / "corpus.jsonl")).read_text().splitlines()
     ]
@@ -32,6 +33,7 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home):
     monkeypatch.setenv("HAYSTACK_TELEMETRY_ENABLED", "False")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     names = {}
+    caplog.set_level(logging.NOTSET, "fdidx")  # Puts it back after an example has set it.
     for language, code in BLOCK.findall(re.sub(r"my-(?=papers|chunks)", f"{index.name}-", page.read_text())):
         if language == "python":
             exec(code, names)
@@ -50,7 +52,7 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home):
 def test_every_command_is_documented_and_every_documented_flag_exists():
     text = "".join(page.read_text() for page in PAGES)
     assert not [name for name in main.commands if f"`fdidx {name}" not in (ROOT / "docs/cli.md").read_text()]
-    flags = {flag for command in main.commands.values() for option in command.params for flag in option.opts}
+    flags = {flag for command in [main, *main.commands.values()] for option in command.params for flag in option.opts}
     others = {"--help", "--wait", "--only", "--count", "--dimension", "--cross"}
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= flags | others
 
