@@ -200,3 +200,12 @@ def test_a_document_added_by_someone_else_ranks_as_neutral(index):
     for mode in ("fd", "hybrid-fd"):
         hit = index.search("roses", vector=vector(99), mode=mode, weight=0.1).hits[0]
         assert (hit.id, hit.z, hit.text) == ("theirs", None, "Roses need water.")
+
+
+@pytest.mark.parametrize("bad", [None, [1.0, 2.0]])
+def test_a_revision_that_has_no_usable_vector_leaves_every_chunk(index, bad):
+    book = documents(1)[0] | {"text": " ".join(d["text"] for d in documents(9))}
+    index.ingest(book, chunk_words=20)
+    before = stored(index)
+    assert index.ingest(book | {"text": book["text"][:200], "embedding": bad}).failed == 1
+    assert len(before) > 9 and stored(index) == before

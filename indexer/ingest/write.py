@@ -11,7 +11,7 @@ import numpy as np
 from fdidx.cluster import bulk
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.embed import Embedder, batching, embed
+from fdidx.embed import Embedder, batching, dimension_of, embed
 from fdidx.indexer import scoring
 from fdidx.indexer.ingest import delete
 from fdidx.indexer.ingest.chunks import chunks
@@ -62,9 +62,17 @@ def write_chunks(
     progress: Progress,
 ) -> None:
     """Embed the chunks that bring no vector, write them all, and count documents in the report."""
+    field = vector_field(profile)
+    needs_embedder = any(text.target.replaces and text.target.document.vector is None for text in texts)
+    can_embed = needs_embedder and embedder is not None and dimension_of(embedder) == field.dimension
+
+    def will_have_vector(document: Document) -> bool:
+        return can_embed if document.vector is None else len(document.vector) == field.dimension
+
     # Surplus chunks go first: after a crash the document then counts as changed, and is written again.
     replacing = (text.target for text in texts if text.target.replaces and text.target.number == 1)
-    delete.surplus_chunks(index, ((chunk.document.id, chunk.total) for chunk in replacing))
+    writable = (chunk for chunk in replacing if will_have_vector(chunk.document))
+    delete.surplus_chunks(index, ((chunk.document.id, chunk.total) for chunk in writable))
 
     failed: set[str] = set()
     answered: dict[str, int] = {}
@@ -82,7 +90,6 @@ def write_chunks(
             report.replaced += chunk.replaces and name not in failed
 
     def writes() -> Iterator[bulk.Write[ScoredText[Chunk]]]:
-        field = vector_field(profile)
         for (pending, score), vector in _with_vectors(embedder, scores):
             if vector is None or len(vector) != field.dimension:
                 account(pending, f"it needs a vector of {field.dimension} numbers in `embedding`.")
