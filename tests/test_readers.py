@@ -236,6 +236,7 @@ def test_a_damaged_file_gives_documents_or_a_problem(tmp_path_factory, seed, edi
     [
         ('{"_id": "q1", "text": "Is it, safe?"}\n', "query-id\tcorpus-id\tscore\nq1\td1\t2\n"),
         ("q1\tIs it, safe?\r\n", "q1 0 d1 2\n\n"),
+        ("q1\tIs it, safe?", "qid  docid  rel\nq1  d1  2"),
         ('\ufeffMy queries\nID;Question\nq1;"Is it, safe?"\n;\n', "Judged\nScore,Query ID,Doc ID\n2.0,q1,d1\n"),
     ],
 )
@@ -244,6 +245,21 @@ def test_queries_and_judgments(tmp_path, queries, qrels):
     (tmp_path / "j").write_text(qrels)
     assert [query[:2] for query in read_queries(tmp_path / "q")] == [("q1", "Is it, safe?")]
     assert read_qrels(tmp_path / "j") == {"q1": {"d1": 2}}
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("a\nclaim, score, and evidence\nb", ["a", "claim, score, and evidence", "b"]),
+        ("\ufeffid,text\n1,a\n\ufeffID,Text\n2,b", ["a", "b"]),
+        ("Exported 2024\ntitle,question\nT1,does it work", ["does it work"]),
+        ('question\n"a\nb"\nc, d', ["a\nb", "c, d"]),
+        ('id,text\n1,"statins" and pain', ["statins and pain"]),
+    ],
+)
+def test_no_query_is_taken_for_a_header_nor_a_header_for_a_query(tmp_path, content, texts):
+    (tmp_path / "q").write_text(content)
+    assert [query.text for query in read_queries(tmp_path / "q")] == texts
 
 
 @pytest.mark.skipif(not EXPORTS.exists(), reason="the real exports may not be redistributed")

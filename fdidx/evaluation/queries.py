@@ -22,6 +22,7 @@ File = str | os.PathLike[str]
 Queries = File | Mapping[str, str]
 Qrels = dict[str, dict[str, int]]
 
+_ROWS_ABOVE_HEADER = 20
 # Each role's column names, best first.
 _COLUMNS = {
     "id": ("id", "qid", "queryid", "topic", "topicid"),
@@ -108,10 +109,12 @@ def _rows(path: Path, key_role: str) -> Iterator[tuple[str, Json | str]]:
     elif re.match(r"\[\s*(?:\{|$)", opening):
         yield from _json_rows([(str(path), "".join(lines))])
     elif header := _header(lines, key_role):
-        for row in read_rows(lines[header.line :], str(path), header, list(map(bare, header.columns))):
+        keys = list(map(bare, header.columns))
+        for row in read_rows(lines[header.line :], str(path), header, keys, strict=False):
             if isinstance(row, Problem):
                 raise FdidxError(str(row))
-            yield row.place, row.values
+            if list(map(bare, row.values.values())) != keys:  # Files that were joined repeat their header.
+                yield row.place, row.values
     else:
         yield from filled
 
@@ -130,14 +133,15 @@ def _header(lines: list[str], key_role: str) -> Header | None:
     """These files often have no header, so a question that holds the word "query" must not pass for one."""
 
     def recognise(columns: tuple[str, ...], delimiter: str) -> list[str]:
-        names = set(map(bare, columns))
-        roles = [role for role, spellings in _COLUMNS.items() if not names.isdisjoint(spellings)]
+        roles = [role for column in columns for role, names in _COLUMNS.items() if bare(column) in names]
         is_short = sum(map(len, columns)) < 40 * len(columns)
         return roles if key_role in roles and is_short and (delimiter != " " or len(roles) > 2) else []
 
     # A tab comes first, so that a single column of questions keeps its commas.
     head = "\n".join(line.rstrip("\r\n") for line in lines)
     header = find_header(head + "\n", recognise, key_role, delimiters="\t,;| ")
-    if header and len(header.roles) == 1 and "".join(lines[: header.line - 1]).strip():
+    if not header:
         return None
-    return header
+    is_first = not "".join(lines[: header.line - 1]).strip()
+    heads_a_table = len(header.roles) > 1 and header.is_regular and header.line <= _ROWS_ABOVE_HEADER
+    return header._replace(is_quoted=True) if is_first or heads_a_table else None

@@ -33,7 +33,7 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
     candidates = []
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
         for delimiter in delimiters:
-            columns = tuple(cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), []))
+            columns = tuple(cell.strip() for cell in _first_row([line], delimiter))
             if roles := recognise(columns, delimiter):
                 candidates.append(Header(number, delimiter, columns, roles))
     if not candidates:
@@ -43,8 +43,12 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
     header = max(candidates, key=lambda each: (len(each.roles), sum(map(bool, each.columns))))
     below = lines[header.line : -1] or lines[header.line :]  # The head's last line may be cut short.
     rows = [line for line in below if line.strip()]
-    first_row = next(csv.reader(rows, delimiter=header.delimiter), [])
+    first_row = _first_row(rows, header.delimiter)
     return header._replace(is_regular=len(first_row) == len(header.columns), is_quoted=_is_quoted(rows, header))
+
+
+def _first_row(lines: list[str], delimiter: str) -> list[str]:
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter == " "), [])
 
 
 def _is_quoted(rows: list[str], header: Header) -> bool:
@@ -57,12 +61,14 @@ def _is_quoted(rows: list[str], header: Header) -> bool:
         return False
 
 
-def read_rows(body: Iterable[str], name: str, header: Header, keys: list[str]) -> Iterator[Record | Problem]:
+def read_rows(
+    body: Iterable[str], name: str, header: Header, keys: list[str], strict: bool = True
+) -> Iterator[Record | Problem]:
     """The lines below a header as records, with a key for each column. Empty rows and repeated headers are skipped."""
     rows = csv.reader(
         body,
         delimiter=header.delimiter,
-        strict=True,
+        strict=strict,
         skipinitialspace=header.delimiter != "\t",
         quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
     )
