@@ -40,11 +40,11 @@ def _option(*names: str, help: str, **settings: Any) -> click.Option:
     return click.Option(names, help=help, **settings)
 
 
-def _index(index: str, **connection: Any) -> object:
+def _index(index: str, url: tuple[str, ...], **connection: Any) -> object:
     from fdidx.index import Index
 
     click.get_current_context().meta["index"] = index  # For the commands that messages suggest.
-    return Index(index, progress=ProgressLine(), **connection)
+    return Index(index, url or None, progress=ProgressLine(), **connection)
 
 
 def _scorer(scorer: str | None, **llm: Any) -> object:

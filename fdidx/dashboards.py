@@ -147,7 +147,7 @@ def import_objects(url: str, objects: list[Json], connection: Connection) -> Non
             timeout=60,
         )
         if not reply.ok:
-            raise FdidxError(f"{shown} answered HTTP {reply.status_code}. Check that address, and `user`.")
+            raise FdidxError(f"{shown} answered HTTP {reply.status_code}. Check that address, and the credentials.")
         result = reply.json()
     except requests.RequestException as error:
         raise FdidxError(f"Cannot import into {shown} ({type(error).__name__}). Check that address.") from None

@@ -88,6 +88,8 @@ def test_the_users_own_client_carries_every_request(index, url, down, monkeypatc
         ({"url": "http://127.0.0.1:1", "ca_certs": "ca.pem"}, "`ca_certs` does not apply to an http"),
         ({"url": "127.0.0.1:1", "client_cert": "me.pem", "insecure": True}, "with `insecure`"),
         ({"url": "127.0.0.1:1", "client_key": "me.key"}, "without `client_cert`"),
+        ({"url": ["http://ann:a@127.0.0.1:1", "http://bob:b@127.0.0.1:2"]}, "different credentials"),
+        ({"url": []}, "lists no address"),
         ({"url": "one,two"}, "must look like"),
     ],
 )
@@ -113,6 +115,14 @@ def test_a_host_that_is_down_is_passed_over(sample, url, down, cli):
         index = Index(sample.name, urls)
         assert [ids(index.search("sleep")) for _ in range(3)] == [expected] * 3
     assert cli("search", "sleep", "--url", down, "--json", index=sample)["hits"][0]["id"] == expected[0]
+
+
+def test_a_host_that_hangs_is_passed_over(sample, url, monkeypatch):
+    expected = ids(sample.search("sleep"))
+    monkeypatch.setattr("fdidx.cluster.connection._TIMEOUT", 2)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        index = Index(sample.name, [url, f"http://127.0.0.1:{deaf.getsockname()[1]}"])
+        assert [ids(index.search("sleep")) for _ in range(3)] == [expected] * 3
 
 
 @pytest.mark.parametrize("status", [429, 503])

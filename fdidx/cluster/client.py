@@ -61,9 +61,11 @@ class Cluster:
         if not isinstance(client, OpenSearch):
             raise FdidxError(f"`client` must be an opensearchpy.OpenSearch, also for asearch, not {type(client)}.")
         self._transport = client.transport
-        first, _ = self._transport.connection_pool.connection_opts[0]
-        self.url: str = first.host + first.url_prefix
+        urls = [host.host + host.url_prefix for host, _ in self._transport.connection_pool.connection_opts]
+        self.url: str = urls[0]
         """Its first host's address, with no credentials."""
+        self.hosts = " or ".join(urls)
+        """For messages, since the client does not say which host failed."""
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -98,20 +100,20 @@ class Cluster:
             reply = self._transport.perform_request(method, url, params, body, headers=headers)
         except exceptions.SSLError as error:
             raise ClusterError(
-                f"TLS with {self.url} failed: {one_line(error.error)}. Name its authority with `ca_certs`; "
+                f"TLS with {self.hosts} failed: {one_line(error.error)}. Name its authority with `ca_certs`; "
                 "if it has no TLS, use http://."
             ) from None
         except exceptions.ConnectionTimeout:
-            raise TimedOutError(f"{self.url} did not answer in time. Try again, or check its load.") from None
+            raise TimedOutError(f"{self.hosts} did not answer in time. Try again, or check its load.") from None
         except exceptions.ConnectionError as error:
             why = type(error.info).__name__
-            raise BusyClusterError(f"Cannot reach {self.url} ({why}). Check `url`, and that it is running.") from None
+            raise BusyClusterError(f"Cannot reach {self.hosts} ({why}). Check `url`, and that it is running.") from None
         except exceptions.TransportError as error:
-            raise refusal(self.url, int(error.status_code), error.info) from None
+            raise refusal(self.hosts, int(error.status_code), error.info) from None
         except (exceptions.SerializationError, orjson.JSONDecodeError):
             reply = None
         if not isinstance(reply, dict):
-            raise ClusterError(f"{self.url} does not answer as OpenSearch does. Check `url`.")
+            raise ClusterError(f"{self.hosts} does not answer as OpenSearch does. Check `url`.")
         return reply
 
     def search(self, index: str, body: Json, **params: str | int) -> Json:
@@ -128,7 +130,7 @@ class Cluster:
         number = str(found.get("number", "unknown"))
         if found.get("distribution") != "opensearch" or tuple(map(int, re.findall(r"\d+", number))) < _OLDEST:
             name = found.get("distribution", "not OpenSearch, version")
-            raise FdidxError(f"{self.url} is {name} {number}; fdidx needs OpenSearch 2.19 or later.")
+            raise FdidxError(f"{self.hosts} is {name} {number}; fdidx needs OpenSearch 2.19 or later.")
         return number
 
     def has_knn(self) -> bool:

@@ -37,6 +37,8 @@ class Connection:
     @classmethod
     def of(cls, url: str | Sequence[str] | None, insecure: bool | None = None, **given: str | None) -> Self:
         """The given settings, and FDIDX_URL, FDIDX_USER and so on for the rest."""
+        if url is not None and not isinstance(url, str) and not url:
+            raise FdidxError("`url` lists no address. Leave it out to use FDIDX_URL or the local server.")
         settings = {name: value or os.environ.get(f"FDIDX_{name.upper()}") for name, value in given.items()}
         insecure_by_default = os.environ.get("FDIDX_INSECURE", "").lower() in ("1", "true", "yes")
         connection = cls(
@@ -44,6 +46,8 @@ class Connection:
             insecure=insecure_by_default if insecure is None else insecure,
             **settings,
         )
+        if len({(url.username, url.password) for url in connection.urls if url.username}) > 1:
+            raise FdidxError("The addresses hold different credentials, but one cluster takes one user. Give only one.")
         for name in [name for name, value in (given | {"insecure": insecure}).items() if value]:
             if reason := connection._unused_because(name):
                 raise FdidxError(f"`{name}` does not apply {reason}.")
@@ -76,6 +80,7 @@ class Connection:
                 timeout=_TIMEOUT,
                 pool_maxsize=_POOL_SIZE,
                 max_retries=len(self.urls) - 1,  # Each host once. Waiting and trying again is `Cluster`'s job.
+                retry_on_timeout=True,
                 serializer=FastJson(),
             )
         except opensearchpy.ImproperlyConfigured as error:

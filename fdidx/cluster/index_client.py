@@ -60,7 +60,7 @@ class IndexClient:
         replies: list[Json] = self.cluster.send_once("POST", path(self.name, "_msearch"), lines)["responses"]
         for reply, request in zip(replies, requests, strict=True):
             if "error" in reply:
-                raise refusal(self.cluster.url, reply["status"], reply)
+                raise refusal(self.cluster.hosts, reply["status"], reply)
             require_whole(reply, request.body)
         return replies
 
