@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -66,7 +66,8 @@ def chosen_embedder(own: Embedder | None, recorded: str | None) -> Embedder | No
 def embed(embedder: Embedder, texts: Sequence[str], *, query: bool = False) -> list[Vector]:
     """Call an embedder, which may be the user's, and check what it returns."""
     began = time.perf_counter()
-    rows = np.atleast_1d(np.asarray(embedder.embed(list(texts), query=query)))
+    returned = embedder.embed(list(texts), query=query)
+    rows = list(returned) if isinstance(returned, Iterable) else []
     vectors = [vector for vector in map(as_vector, rows) if vector is not None]
     if not len(vectors) == len(rows) == len(texts):
         raise FdidxError("The embedder must return one vector for each text, of finite numbers that are not all zero.")

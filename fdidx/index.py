@@ -211,6 +211,7 @@ class Index:
             slice=slice,
             rate=rate,
             dry_run=dry_run,
+            embedder=self._embedder,
         )
         with self._changing() as index:
             return enrich(index, options, make_scorer(scorer), self._progress)

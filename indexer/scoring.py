@@ -58,13 +58,19 @@ def to_score(texts: Iterable[PendingText[T]]) -> Iterator[str]:
 def scored(texts: DiskList[PendingText[T]], scorer: Scorer) -> Iterator[ScoredText[T]]:
     """Each text with its score, lazily."""
     scores = iter(scorer.score(lambda: to_score(texts)))
+    has_asked = False
     for pending in texts:
         if pending.needs_scorer:
-            yield pending, next(scores)
+            has_asked = True
+            if (score := next(scores, None)) is None:
+                raise FdidxError(f"The scorer {scorer.name} gave fewer scores than it got texts.")
+            yield pending, score
         elif pending.stored:
             yield pending, pending.stored
         else:
             yield pending, TextScore("retracted" if pending.retracted else "unreadable", token_count(pending.text))
+    if has_asked and next(scores, None) is not None:
+        raise FdidxError(f"The scorer {scorer.name} gave more scores than it got texts.")
 
 
 def calibrated(
@@ -89,8 +95,8 @@ def require_same_scorer(profile: Profile, scorer: Scorer) -> None:
     """One index never pools two scorers."""
     if scorer.name != profile.scorer:
         raise FdidxError(
-            f"The index is scored by {profile.scorer}, not {scorer.name}. Pass `scorer={profile.scorer!r}`, or "
-            f"score it all anew with `enrich(scorer={scorer.name!r}, switch_scorer=True)`."
+            f"The index is scored by {profile.scorer}, not {scorer.name}. Pass that one as `scorer`, or "
+            f"score it all anew with `enrich(scorer=..., switch_scorer=True)`."
         )
     if profile.scorer_identity:
         scorer.pin(profile.scorer_identity)

@@ -73,7 +73,7 @@ def test_mypy_checks_a_users_keywords(tmp_path):
         ("search", {"rescale": "minmax", "scale": 0.1}, "`scale` does not apply"),
         ("search", {"authority": "no"}, "`authority` must"),
         ("search", {"authority": {"NEWS": -1}}, "`authority` must"),
-        ("search_many", {"documents": False, "explain": True}, "`explain` needs"),
+        ("search_many", {"documents": False, "explain": True}, "`explain` does not apply"),
         ("eval", {"modes": ["cosine", "bm25"], "weight": 0.8}, "`weight` applies only"),
         ("eval", {"modes": ["bm25-fd"], "rescale": "minmax"}, "applies only to `mode='fd'`"),
         ("eval", {"modes": "fd"}, "`modes` must be a list"),
@@ -151,7 +151,9 @@ def test_another_embedders_vectors_never_join_a_recorded_models(sample, url):
         mine.search("pain")
 
 
-@pytest.mark.parametrize("returned", [None, [], [[0.0] * 16], [[float("nan")] * 16], [1.0] * 16, [[1.0] * 16] * 2])
+@pytest.mark.parametrize(
+    "returned", [None, [], [[0.0] * 16], [[float("nan")] * 16], [1.0] * 16, [[1.0] * 16] * 2, [[1.0], [1.0, 2.0]]]
+)
 def test_an_embedder_that_fails_writes_nothing(index, url, returned):
     embedder = Hashing()
     embedder.embed = lambda texts, query=False: returned
@@ -180,6 +182,37 @@ def test_the_users_own_scorer(index):
     Percentages.identity = "percentages-2"
     with pytest.raises(FdidxError, match="scored by percentages-1"):
         index.ingest(documents(31), scorer=Percentages())
+
+
+@pytest.mark.parametrize(
+    ("scores", "message"),
+    [
+        (lambda: [], "fewer scores"),
+        (lambda: [TextScore.of([], 5)] * 2, "more scores"),
+        (lambda: [TextScore("scored", 5, 1, float("nan"))], "gave the density nan"),
+    ],
+)
+def test_a_scorer_that_fails_writes_nothing(index, scores, message):
+    class Broken(Scorer):
+        def __init__(self):
+            self.name = self.identity = "broken"
+
+        def score(self, texts):
+            return (score for _ in texts() for score in scores())
+
+    with pytest.raises(FdidxError, match=message):
+        index.ingest(documents(3), scorer=Broken())
+    for not_a_scorer in (Broken, None):
+        with pytest.raises(FdidxError, match="`scorer` must be"):
+            index.ingest(documents(3), scorer=not_a_scorer)
+    with pytest.raises(FdidxError, match="no such index"):
+        index.status()
+
+
+def test_the_users_own_embedder_stands_for_the_model_that_enrich_records(index, url):
+    owners_index(index, 10)
+    Index(index.name, url, embedder=Hashing()).enrich(model="our-model")
+    assert index.status().profile.embedder == "our-model"
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -214,7 +214,7 @@ def test_an_index_never_pools_scorers_or_rerouted_models(llm, scorer, index):
         index.ingest(documents(5, 20), scorer=scorer())
     assert index.enrich(scorer=scorer(), switch_scorer=True).written == 20 and scorers() == {"toy-1"}
     calls = len(llm.calls)
-    with pytest.raises(FdidxError, match="Pass `scorer="):
+    with pytest.raises(FdidxError, match="Pass that one as `scorer`"):
         index.ingest(documents(5, 20))
     assert len(llm.calls) == calls
     llm.served = "toy-2"

@@ -1,8 +1,9 @@
 """What a scorer finds in a text."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from fdidx.errors import FdidxError
 
@@ -30,6 +31,10 @@ class TextScore:
     claims: tuple[Claim, ...] = ()
     reason: str = ""
 
+    def __post_init__(self) -> None:
+        if (self.status == "scored") != (self.raw is not None and 0 <= self.raw < math.inf):
+            raise FdidxError(f"A scorer gave the density {self.raw} with the status {self.status}. Mend the scorer.")
+
     @classmethod
     def of(cls, claims: Iterable[Claim], token_count: int) -> "TextScore":
         """The score of a text that has these claims."""
@@ -52,24 +57,19 @@ class Usage:
         return f"{self.calls:,} calls, {self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
 
 
+@runtime_checkable
 class Scorer(Protocol):
     """Finds the claims in texts. A subclass needs only `name`, `identity` and `score`."""
 
-    @property
-    def name(self) -> str:
-        """What the user asks for it by."""
-
-    @property
-    def identity(self) -> str | None:
-        """What really scores, with a version that changes whenever a score does. None until a model has answered."""
+    name: str
+    """What the user asks for it by."""
+    identity: str | None
+    """What really scores, with a version that changes whenever a score does. None until a model has answered."""
+    usage: Usage | None = None
+    """What it has spent, if it spends."""
 
     def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
-        """One score for each text, in order. `texts` may be called more than once."""
-
-    @property
-    def usage(self) -> Usage | None:
-        """What it has spent, if it spends."""
-        return None
+        """One score for each text that `texts()` gives, in order. It may be called more than once."""
 
     def estimate(self, texts: Iterable[str]) -> Usage | None:
         """What it would spend on these."""
@@ -78,4 +78,4 @@ class Scorer(Protocol):
     def pin(self, identity: str) -> None:
         """Refuse from now on to score as anything else."""
         if identity != self.identity:
-            raise FdidxError(f"The index was scored by {identity}. Run `enrich(switch_scorer=True)`.")
+            raise FdidxError(f"The index was scored by {identity}. Run `enrich(scorer=..., switch_scorer=True)`.")

@@ -39,6 +39,8 @@ class LlmOptions:
 
 def make_scorer(name: str | Scorer = "offline", options: LlmOptions | None = None) -> Scorer:
     """Make the scorer `offline`, `gemini`, `gemini:MODEL` or `openai:MODEL`. Only the first keeps text at home."""
+    if isinstance(name, type) or not isinstance(name, str | Scorer):
+        raise FdidxError("`scorer` must be a name, or an instance of Scorer that has a name and an identity.")
     options = options or LlmOptions()
     if not isinstance(name, str) or name == "offline":
         options.refuse_if_set()

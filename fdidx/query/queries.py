@@ -48,7 +48,7 @@ def checked_vector(profile: Profile, value: ArrayLike) -> Vector:
     dimension = vector_field(profile).dimension
     vector = as_vector(value)
     if vector is None or len(vector) != dimension:
-        raise FdidxError(f"The query vector must be {dimension} finite numbers, not all zero.")
+        raise FdidxError(f"The query vector must be {dimension} finite numbers, not all zero. Check what embeds it.")
     return vector
 
 

@@ -36,7 +36,7 @@ class Searcher:
     ) -> dict[str, SearchResult]:
         """Results by query id, from several batches at once."""
         if options.explain and not with_documents:
-            raise FdidxError("`explain` needs the documents. Leave it out.")
+            raise FdidxError("`explain` does not apply to a run of ids and scores. Leave it out.")
         plan = self._plan(queries, options, with_documents)
         batches = batched(self.prepared(queries, [plan.mode]), _BATCH)
         results = (result for batch in in_threads(partial(search, plan), batches, CORES + 1) for result in batch)

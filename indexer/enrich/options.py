@@ -8,7 +8,7 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile, ProfileChanges
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
-from fdidx.embed import NamedModel, dimension_of, model_name
+from fdidx.embed import Embedder, NamedModel, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
 from fdidx.indexer.scoring import check_bins
@@ -30,6 +30,7 @@ class EnrichOptions:
     slice: tuple[int, int]
     rate: float | None
     dry_run: bool
+    embedder: Embedder | None
 
     def __post_init__(self) -> None:
         check_bins(self.bins)
@@ -61,7 +62,7 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     return changes
 
 
-def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer) -> Profile:
+def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer, embedder: Embedder | None) -> Profile:
     """The index's profile with these changes, or a first one of them. Refuses those that make no sense."""
     old = layout.installed
     if old:
@@ -75,7 +76,7 @@ def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer) -> 
     if profile.source_map and not profile.source_field:
         raise FdidxError("`source_map` needs `source_field`.")
     if "embedder" in changes:
-        dimension = dimension_of(NamedModel(changes["embedder"]))
+        dimension = dimension_of(embedder or NamedModel(changes["embedder"]))
         if not profile.vector or dimension != profile.vector.dimension:
             raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check `model`.")
     return profile

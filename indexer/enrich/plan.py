@@ -56,7 +56,7 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
     layout = index.layout()
     guards.check(index, layout)
     changes = requested_changes(layout, options)
-    profile = changed_profile(layout, changes, scorer)
+    profile = changed_profile(layout, changes, scorer, options.embedder)
     job = _job(layout.installed, profile, scorer, options.switch_scorer)
     fitted_bins = len(profile.calibration.bins) if layout.installed else DEFAULT_BINS
     if job is not Job.CATCH_UP:

@@ -54,4 +54,5 @@ def require_compatible(layout: Layout, options: IngestOptions) -> None:
     for argument, (asked, has) in fixed.items():
         if asked and asked != has:
             other = f"run `recalibrate(bins={asked})`" if argument == "bins" else "use a new index"
-            raise FdidxError(f"{layout.name} was made with `{argument}={has!r}`, not {asked}. Omit it, or {other}.")
+            made = f"with `{argument}={has!r}`" if has else f"without `{argument}`"
+            raise FdidxError(f"{layout.name} was made {made}, not {asked}. Leave it out, or {other}.")

@@ -58,7 +58,7 @@ class LlmScorer:
 
     def pin(self, identity: str) -> None:
         if not identity.endswith(VERSION):
-            raise FdidxError("The index was scored with another prompt. Run `enrich(switch_scorer=True)`.")
+            raise FdidxError("The index has another prompt's scores. Run `enrich(scorer=..., switch_scorer=True)`.")
         with self._lock:
             if self._settled and identity != self.identity:
                 raise FdidxError(
