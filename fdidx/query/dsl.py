@@ -4,7 +4,6 @@ import orjson
 
 from fdidx.cluster.client import dumps
 from fdidx.query import clauses, requests
-from fdidx.query.modes import HYBRID
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
 from fdidx.query.retrieve import retrieve
@@ -13,7 +12,7 @@ from fdidx.records import Json
 
 def request(plan: SearchPlan, query: Query) -> Json:
     """One request that ranks as the search does. A hybrid, which is fused here, gives its two."""
-    if plan.first_pass is HYBRID:
+    if plan.first_pass.is_fused:
         queries = requests.first_pass_queries(plan, query, plan.k)
         body = {"fused_by_the_client": [requests.ranking_body(plan, each, plan.k, with_ids=True) for each in queries]}
     else:

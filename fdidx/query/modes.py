@@ -15,6 +15,10 @@ class FirstPass:
     by_vector: bool
     by_words: bool
 
+    @property
+    def is_fused(self) -> bool:
+        return self.by_vector and self.by_words
+
 
 COSINE = FirstPass("cosine", "cosine", by_vector=True, by_words=False)
 BM25 = FirstPass("bm25", "BM25", by_vector=False, by_words=True)

@@ -9,7 +9,7 @@ from fdidx.cluster.profile import Profile
 from fdidx.query.blend import Blend
 from fdidx.query.clauses import CANDIDATES
 from fdidx.query.filters import compile_filter
-from fdidx.query.modes import HYBRID, MODES, PLAIN, FirstPass, Mode
+from fdidx.query.modes import MODES, PLAIN, FirstPass, Mode
 from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
@@ -43,4 +43,4 @@ class SearchPlan:
     @property
     def rescores_on_server(self) -> bool:
         """A rescorer's window is per shard, so only on one shard is it the true top 20."""
-        return self.blend is not None and self.shards == 1 and self.first_pass is not HYBRID
+        return self.blend is not None and self.shards == 1 and not self.first_pass.is_fused

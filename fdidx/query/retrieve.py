@@ -7,7 +7,7 @@ from fdidx.cluster.index_client import Request
 from fdidx.query import clauses, requests
 from fdidx.query.candidates import Candidate
 from fdidx.query.fuse import fuse
-from fdidx.query.modes import COSINE, HYBRID
+from fdidx.query.modes import COSINE
 from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
@@ -43,7 +43,7 @@ def retrieve(plan: SearchPlan, queries: Sequence[Query], depth: int) -> list[lis
 
 
 def _round(plan: SearchPlan, queries: Sequence[Query], k: int, depth: int, rescore: bool) -> list[_Round]:
-    if plan.first_pass is HYBRID:
+    if plan.first_pass.is_fused:
         pairs = batched(_search(plan, queries, k, k, rescore), 2)
         return [
             _Round(fuse(by_vector, by_words, k), k in map(len, (by_vector, by_words))) for by_vector, by_words in pairs
@@ -72,13 +72,13 @@ def _search(
 
 def _body(plan: SearchPlan, query: Json, size: int, rescore: bool, with_ids: bool) -> Json:
     # Most of a hybrid's hits are never shown, so their documents wait for the last step.
-    if plan.with_documents and plan.first_pass is not HYBRID:
+    if plan.with_documents and not plan.first_pass.is_fused:
         body = requests.documents_body(plan, query, size)
     else:
         body = requests.ranking_body(plan, query, size, with_ids=with_ids)
     if plan.blend and rescore:
         body["rescore"] = clauses.rescore(plan.profile, plan.blend)
-    elif plan.blend and plan.first_pass is not HYBRID:
+    elif plan.blend and not plan.first_pass.is_fused:
         # On several shards the same script runs over the merged hits: the true window, and still one request.
         body["script_fields"] = {"fd_rescaled": {"script": clauses.fd_script(plan.profile, plan.blend)}}
     return body
