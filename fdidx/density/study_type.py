@@ -1,0 +1,75 @@
+"""Recognising a randomised trial or a systematic review from its title and text."""
+
+import string
+
+from fdidx.density import study_cues, weights
+from fdidx.records import CLINICAL_RCT, COCHRANE_SR
+
+WORDS_READ = 800
+"""A paper's start holds its abstract. Further on, it speaks of other people's studies."""
+
+_LETTERS = (string.ascii_lowercase + string.digits).encode()
+_ONLY_LETTERS = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
+_COCHRANE_SIGNS = 4
+
+
+class Wording:
+    """A text's first words, in lower case and without punctuation."""
+
+    def __init__(self, text: str) -> None:
+        letters = text.lower().encode("ascii", "replace").translate(_ONLY_LETTERS).decode()
+        self.words = letters.split(maxsplit=WORDS_READ)[:WORDS_READ]
+        self.text = " ".join(self.words)
+        self.said = frozenset(self.words)
+
+
+def infer_tier(title: str, text: str) -> str | None:
+    """CLINICAL_RCT, COCHRANE_SR, SYSTEMATIC_REVIEW, or None for anything else."""
+    return tier_by(*wordings(title, text), weights.load("study_types"))
+
+
+def wordings(title: str, text: str) -> tuple[Wording, Wording]:
+    """The title alone, and the text under its title."""
+    return Wording(title), Wording(f"{title}. {text}")
+
+
+def tier_by(title: Wording, text: Wording, model: dict[str, dict[str, float]]) -> str | None:
+    """`model` has each tier's weight for each cue, and its bias under the name ""."""
+    if not text.said & study_cues.KEY_WORDS or is_ruled_out(title, text):
+        return None
+    signs = sum(sign in text.text for sign in study_cues.COCHRANE) + ("cochrane" in text.said)
+    if signs >= _COCHRANE_SIGNS:
+        return COCHRANE_SR
+    if study_cues.ONE_TRIAL.within(title.text, title.said) and title.said.isdisjoint(("review", "meta", "trials")):
+        return CLINICAL_RCT
+    found = ["", *cues(title, text)]
+    odds = {tier: sum(own.get(cue, 0) for cue in found) for tier, own in model.items()}
+    if study_cues.OF_OTHER_STUDIES.within(text.text, text.said):
+        del odds[CLINICAL_RCT]
+    best = max(odds, key=odds.__getitem__)
+    return best if odds[best] > 0 else None
+
+
+def cues(title: Wording, text: Wording) -> list[str]:
+    """The names of the cues that are present."""
+    in_title = [f"title: {name}" for name, cue in study_cues.TITLE.items() if cue.within(title.text, title.said)]
+    return in_title + [name for name, cue in study_cues.TEXT.items() if cue.within(text.text, text.said)]
+
+
+def is_ruled_out(title: Wording, text: Wording) -> bool:
+    """Whether it is a protocol, a study in animals, or written about a study for lay readers."""
+    return (
+        study_cues.PROTOCOL_TITLE.within(title.text, title.said)
+        or study_cues.PLANNED.within(text.text, text.said)
+        or study_cues.FOR_LAY_READERS.within(text.text, text.said)
+        or _is_on_animals(title, text)
+    )
+
+
+def _is_on_animals(title: Wording, text: Wording) -> bool:
+    if study_cues.ANIMALS & title.said and not study_cues.PEOPLE & title.said:
+        return True
+    if study_cues.ANIMALS.isdisjoint(text.said):
+        return False
+    animals = sum(map(study_cues.ANIMALS.__contains__, text.words))
+    return animals > sum(map(study_cues.PEOPLE.__contains__, text.words))

@@ -1,0 +1,1 @@
+"""Fitting the weights in fdidx/density/weights."""
