@@ -7,8 +7,9 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.common import arguments, corpus_files, rows, seconds, table
-from fdidx.density.offline import is_hedged, score_text
-from fdidx.density.sentences import words
+from fdidx.density.assertions import is_hedged
+from fdidx.density.offline import score_text
+from fdidx.density.sentences import Passage
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 
 AWKWARD = "1|1 |1,|1.|( |(a) |[|A |A. |Ab C, |Results |Results: | |- |a, and |was RR |was 5% or |AB was |; |*".split(
@@ -41,7 +42,7 @@ def main():
         list(rows(data / f"labels/{name}.jsonl.gz"))
         for name in ("bioscope_hedge", "claimbuster", "certainty_aspects", "propsegment")
     )
-    found = np.array([is_hedged(row["text"], frozenset(words(row["text"]))) for row in hedges])
+    found = np.array([is_hedged(Passage(row["text"], 0, len(row["text"]))) for row in hedges])
     truth = np.array([row["label"] for row in hedges], bool)
     lines = [("BioScope: is it hedged? Precision, recall", f"{truth[found].mean():.2f}, {found[truth].mean():.2f}", "")]
     for name, labelled, label in (

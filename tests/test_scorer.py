@@ -1,3 +1,4 @@
+import hashlib
 import json
 import math
 import textwrap
@@ -8,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fdidx.density import weights
 from fdidx.density.calibration import Calibration
-from fdidx.density.offline import score_text
+from fdidx.density.offline import OfflineScorer, score_text
 from fdidx.density.sentences import plain, sentences, token_count
 from fdidx.indexer.ingest.chunks import chunks
 from tests.corpus import SAMPLE
@@ -17,6 +19,10 @@ from tests.corpus import SAMPLE
 METHODS = "We randomly assigned 240 adults to low-dose velotrin 40 mg or placebo for 12 weeks."
 RESULTS = "Pain fell by 31% vs. 12% (RR 0.62, 95% CI 0.48-0.81; P = 0.03), but sleep did not improve."
 TRIAL = f"{METHODS} {RESULTS}"
+FINDING = (
+    "Mortality at 28 days was lower with dexamethasone than with usual care "
+    "(22.9% vs. 25.7%; rate ratio 0.83, 95% CI 0.75 to 0.93; P < 0.001)."
+)
 TEXTS = [json.loads(line)["text"] for line in Path(SAMPLE).read_text().splitlines()]
 PIECES = st.sampled_from([*TRIAL.split(), *"( ) [ ] ; . ? • Results: may I A. et al. 2019;3(4): ± \n é 痛".split(" ")])
 ANY_TEXT = st.text(max_size=200) | st.lists(PIECES, max_size=60).map(" ".join)
@@ -36,20 +42,21 @@ def test_a_result_is_split_into_atomic_claims():
     found = {(claim.kind, claim.text) for claim in score_text(TRIAL).claims}
     assert found >= {
         ("sample", "240 adults"),
-        ("dose", "40 mg"),
-        ("duration", "12 weeks"),
+        ("design", "randomly"),
         ("proportion", "31%"),
         ("effect", "RR 0.62"),
         ("interval", "95% CI 0.48-0.81"),
         ("p_value", "P = 0.03"),
         ("statement", "sleep did not improve."),
     }
+    assert ("duration", "28 days") in {(claim.kind, claim.text) for claim in score_text(FINDING).claims}
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "Velotrin may reduce pain by 30% in some patients.",
+        "It is probably a good idea for most shops.",
         "These findings suggest that velotrin is effective.",
         "I took 20 mg for 3 weeks and my pain fell by 50%.",
         "The aim of this study was to compare 40 mg with 80 mg in 200 patients.",
@@ -70,14 +77,77 @@ def test_what_is_not_a_claim(text):
 
 
 def test_dates_and_prices_are_not_figures():
-    text = "The shop opened on 12 March 2019 at 9:30 and closed on 2021-04-01. Tickets were $45, €30 or 20 dollars."
-    assert {claim.kind for claim in score_text(text).claims} == {"statement"}
-    assert score_text(text).raw < score_text(TRIAL).raw / 4
+    text = FINDING.replace("at 28 days", "on 12 March 2019 at 9:30, for $45, €30 or 20 dollars,")
+    assert [claim.text for claim in score_text(text).claims[1:3]] == ["22.9%", "25.7%"]
 
 
-def test_a_hedged_conclusion_keeps_only_its_measured_result():
-    score = score_text("Velotrin may reduce pain (RR 0.62, 95% CI 0.48 to 0.81).")
-    assert [claim.kind for claim in score.claims] == ["effect", "interval"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Corticosteroids probably reduce mortality (RR 0.91, 95% CI 0.84 to 0.99).",
+        "Corticosteroids probably reduce mortality.",
+        "Exercise likely results in fewer falls.",
+        "Statins may make little or no difference to stroke.",
+        "Zinc may shorten colds (low-certainty evidence).",
+        "Velotrin may reduce pain (RR 0.62, 95% CI 0.48 to 0.81).",
+    ],
+)
+def test_a_graded_or_measured_result_is_a_claim_with_its_hedge(text):
+    assert score_text(text).claims[0][::4] == (text, "statement")
+
+
+@pytest.mark.parametrize(
+    ("benefit", "no_difference"),
+    [
+        (FINDING, FINDING.replace("was lower", "did not differ").replace("than", "and").replace("< 0.001", "= 0.84")),
+        (
+            "Pain scores were significantly lower in the acupuncture group than in the sham group (P = 0.01).",
+            "Pain scores were not significantly different in the acupuncture group and the sham group (P = 0.41).",
+        ),
+        (
+            "Statins reduced stroke (HR 0.71, 95% CI 0.6 to 0.9).",
+            "Statins did not reduce stroke (HR 1.0, 95% CI 0.8 to 1.2).",
+        ),
+    ],
+)
+def test_no_difference_is_as_much_a_finding_as_a_benefit(benefit, no_difference):
+    totals = [sum(claim.prob_fact for claim in score_text(text).claims) for text in (benefit, no_difference)]
+    assert totals[1] == pytest.approx(totals[0], rel=0.1) and totals[0] > 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        METHODS,
+        "Patients aged 18 to 65 years with a BMI over 30 kg/m2 and HbA1c of 7.5% to 10% were eligible.",
+        "A sample of 120 patients gave 80% power to detect a difference of 5 points at P < 0.05.",
+        "Groups were compared with the t test, and P < 0.05 was considered statistically significant.",
+        "There were no significant differences in baseline characteristics between the groups (P > 0.05).",
+        "At baseline, mean age was 54.2 ± 8.1 versus 53.9 ± 7.7 years (P = 0.81), and 61% versus 58% were women.",
+        "Age, years 54.2 (8.1) 53.9 (7.7) P = 0.81 Female, n (%) 61 (51) 58 (48) P = 0.66 BMI 27.1 27.4 P = 0.45",
+        " ".join([FINDING] * 3),
+        " ".join(FINDING.replace("22.9", f"2{n}.1").replace("0.75", f"0.7{n}") for n in range(8)),
+        "Values were P < 0.001, P = 0.02, RR 0.5, 95% CI 0.2 to 0.9, OR 1.2, HR 0.8, n = 200.",
+        "was significantly higher " * 20,
+        "It was significantly higher. It was significantly lower. There was no significant difference.",
+        "The results were significantly higher in the treatment group than in the control group (P < 0.05).",
+    ],
+)
+def test_what_scores_under_half_a_finding(text):
+    assert score_text(text).raw < score_text(FINDING).raw / 2
+
+
+def test_the_scores_are_those_of_this_version():
+    """If this fails, scores have changed: raise the scorer's identity, so that no index pools the two."""
+    scores = [score_text(text) for text in [*TEXTS, TRIAL, FINDING]]
+    summary = [(score.token_count, [claim[1:] for claim in score.claims]) for score in scores]
+    model = json.dumps(weights.load("findings"), sort_keys=True)
+    digest = hashlib.sha256(f"{summary}{model}".encode()).hexdigest()[:12]
+    assert (OfflineScorer.identity, digest) == ("offline-2", "fc571fe5a557")
+
+
+def test_only_the_english_of_a_mixed_text_is_scored():
+    assert score_text(f"{TRIAL} Лечение снизило смертность на 20% у 300 пациентов.").raw == score_text(TRIAL).raw
 
 
 def test_a_repeated_claim_counts_once():
@@ -101,6 +171,7 @@ def test_a_repeated_claim_counts_once():
 )
 def test_formatting_changes_no_score(dressed):
     assert (score_text(dressed).raw, token_count(dressed)) == (score_text(TRIAL).raw, token_count(TRIAL))
+    assert score_text(dressed).token_count == token_count(TRIAL)
 
 
 @given(st.sampled_from(TEXTS), st.integers(1, 90), st.sampled_from(["\n", "\r\n", "  "]))
@@ -126,7 +197,6 @@ def test_other_languages_have_no_density(text):
 @given(ANY_TEXT)
 def test_any_text_gives_claims_that_stand_in_it(text):
     score = score_text(text)
-    assert score.token_count == token_count(text)
     assert score.raw is None or 0 <= score.raw < math.inf
     for claim in score.claims:
         assert claim.text == text[claim.start : claim.end]

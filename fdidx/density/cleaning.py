@@ -6,7 +6,8 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Container
 from functools import partial
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from fdidx.density.sentences import Span, plain
 
@@ -85,7 +86,8 @@ class _Pass:
             nonlocal shift
             new = replace(match)
             start, end = match.span()
-            start += len(commonprefix([match[0], new]))  # What stays as it was keeps its own places.
+            # What stays as it was keeps its own places.
+            start += len(list(takewhile(bool, map(eq, match[0], new))))
             self._starts.append(start + shift)
             shift += len(new) - len(match[0])
             self._changes.append((end + shift, start, end))
@@ -97,7 +99,7 @@ class _Pass:
         """What the character at a place was made from."""
         new_end, old_start, old_end = self._changes[bisect_right(self._starts, at) - 1]
         if at < new_end:
-            return old_start, old_end
+            return min(old_start, old_end - 1), old_end  # What was only put in belongs to the character before.
         old = old_end + at - new_end
         return old, old + 1
 

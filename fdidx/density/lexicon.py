@@ -1,4 +1,4 @@
-"""The English words and phrases that the offline scorer goes by. All in lower case."""
+"""The English words and phrases that the offline scorer's rules go by. All in lower case."""
 
 import re
 
@@ -35,6 +35,25 @@ HEDGE_PHRASE = Phrases(
     "likely indicate indicates indicating known clear",
     r"\b(?<!more )(?<!less )(?<!as )(?<!most )likely\b|\bindicat\w+ that\b|\bnot (?:known|clear)\b",
 )
+GRADE = Phrases(
+    "probably likely certainty quality little",
+    r"\b(?:probably|likely) (?:\w+ly |does not |do not |also )?(?:reduce|increase|decrease|improve|lower|raise|prevent"
+    r"|result|lead|make|cause|shorten|prolong|ha(?:s|ve) (?:little|no)|(?:more|less) effective)"
+    r"|\b(?:low|moderate|high)[- ](?:certainty|quality)|\blittle (?:to|or) no\b",
+)
+# Sentences that have a finding's words and figures, and report none: how groups began, and how they were tested.
+BASELINE = Phrases(
+    "baseline characteristics demographic demographics",
+    r"(?:baseline|demographic|patients?'?|participants?'?) (?:\w+ (?:and \w+ )?)?characteristics|demographic"
+    r"|^at baseline,? (?!and|to)"
+    r"|(?:similar|comparable|balanced|differ\w*|groups) (?:\w+ )?at baseline(?! and| or|, (?:but|\d))",
+)
+METHOD = Phrases(
+    "considered regarded set defined deemed taken accepted power detect test tests",
+    r"(?:considered|regarded|deemed|taken|accepted) (?:\w+ ){0,4}significan"
+    r"|significance (?:\w+ ){0,2}(?:set|defined|accepted)"
+    r"|\d ?% power|power of|to detect an? |tests? w(?:as|ere) (?:used|applied|performed)",
+)
 # Stories, advice and plans.
 PERSONAL = _set(
     """i'd i'll i'm i've my myself you you'll you're you've your yourself please should must ought
@@ -54,11 +73,6 @@ DESIGN = _set(
     """allocated assigned blind blinded cohort controlled crossover meta multicenter multicentre placebo
     prospective quasi random randomised randomized randomly rct rcts retrospective"""
 )
-PROCEDURES = _set(
-    """analysed analyzed assessed baseline bias calculated contacted criteria databases eligible enrolled
-    evaluated extracted followed included independently measured outcome outcomes pooled received recruited
-    register search searched searches selected"""
-)
 POPULATIONS = _set("adults arm arms children group groups infants men participants patients subjects women")
 PAST = _set("did had was were")
 VERBS = (
@@ -67,6 +81,23 @@ VERBS = (
         took underwent was were"""
     )
     | FINDINGS
+)
+# The words of a result that say nothing of what was measured, or of what was tried.
+STOCK = (
+    COMPARISONS
+    | VERBS
+    | POPULATIONS
+    | DESIGN
+    | _set(
+        """again among analysis average baseline change changed changes ci clearly clinically confidence considerably
+        consistently control controls data demonstrated detected effect effects experimental fig figure finding
+        findings follow furthermore greatly here highly hr indeed intervention interval level levels markedly md mean
+        measure measured measures median moreover much n neither nor noted number numbers observed odds one outcome
+        outcomes overall p primary rate rates ratio reached relative remained respectively result results revealed risk
+        rr score scores sd secondary seen showed significance slightly something statistical statistically strongly
+        study substantial substantially table thing things those three time total treated treatment treatments trend
+        trial two up value values very within"""
+    )
 )
 VERB_FORM = re.compile(r"[a-z]{2}ed\b|[a-z]{3}(?:[aiu]tes|[iy][sz]es|[cdlnrt]ts|nds|ins|[cdkrv]es|[ao]ys)\b")
 
@@ -93,10 +124,6 @@ ANECDOTE = Phrases(
     r"(?<![a-z] )(?<![(\w-])I [a-z]|\b(?:and|but|when|that|so|after|since|because) I "
     r"|\bme\b|\b(?:[Ss]he|[Hh]e) (?:said|says|told|felt|recall|remember|swears)",
 )
-# A proper name or a drug by its stem, and an acronym, gene or product code.
-NAMED = re.compile(r"[A-Z](?:[A-Z\d]|(?<=[a-z,] .)[a-z])")
-DRUG_STEMS = ("mab", "nib", "pril", "olol", "azole", "cillin", "mycin", "statin", "sartan")
-ACRONYM = re.compile(r"[A-Z](?<!\w.)[A-Z\d]\w*")
 
 # The commonest words of other languages in Latin script, none of them English.
 FOREIGN = _set(

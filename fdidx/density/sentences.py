@@ -1,7 +1,6 @@
 """Sentences, clauses and words, by rules that ignore how a text is formatted."""
 
 import re
-from collections.abc import Iterator
 
 Span = tuple[int, int]
 
@@ -10,6 +9,7 @@ _PLAIN = dict(zip("‐‑‒–—―−﹣－·’‘“”", "---------.''\"\"
 _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 WORD = re.compile(r"\w+(?:[.,]\d+|'\w+)*")
+_ASCII_WORD = re.compile(WORD.pattern, re.ASCII)  # The same, but faster.
 
 _LABEL_WORD = (
     "(?:abstract|aims?|analys[ie]s|approach|assessments?|authors?'?s?'?|background|bottom|characteristics"
@@ -38,11 +38,24 @@ _ABBREVIATION = re.compile(
 )
 _SHORT_FORM = re.compile(r"(?<!\w)(?i:[a-z]|al|etc|no|inc|ltd|min|max|mg|vol|ref|wk|hr|mo|yr)$")
 _CONTINUES = re.compile(r"\s+[a-z\d(]")
+_TURNS = frozenset("although but though whereas while whilst".split())
 _CLAUSE_END = re.compile(
     r"\((?:[^()]{1,400}+|\([^()]{0,200}+\)){0,8}+\)|\[[^\[\]]{0,400}+\]"
-    r"|(?P<turn>;\s|,?\s(?:but|whereas|while|whilst|although|though)\s)|(?P<link>,\s+(?:and|which|with)\s)"
+    rf"|(?P<turn>;\s|,?\s(?:{'|'.join(sorted(_TURNS))})\s)"
 )
-_MIN_CLAUSE_WORDS = 5
+_MIN_CLAUSE_WORDS = 3
+
+
+class Passage:
+    """A sentence or a clause, with its place. `said` is the set of its words."""
+
+    __slots__ = ("end", "said", "start", "text", "words")
+
+    def __init__(self, whole: str, start: int, end: int) -> None:
+        self.start, self.end = start, end
+        self.text = " ".join(whole[start:end].split())
+        self.words = words(self.text)
+        self.said = frozenset(self.words)
 
 
 def plain(text: str) -> str:
@@ -79,22 +92,25 @@ def _past_lead(text: str, at: int) -> int:
     return lead.end() if lead else at
 
 
-def clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
-    """A sentence's clauses, each with whether it carries on the one before rather than turning from it."""
-    linked = False
-    cuts = [cut for cut in _CLAUSE_END.finditer(text, start, end) if cut.lastgroup]
-    for cut in cuts:
-        before = text[start : cut.start()].split(maxsplit=_MIN_CLAUSE_WORDS)
-        after = text[cut.end() : min(end, cut.end() + 200)].split(maxsplit=_MIN_CLAUSE_WORDS)
-        if min(len(before), len(after)) >= (_MIN_CLAUSE_WORDS if cut.lastgroup == "link" else 3):
-            yield start, cut.start(), linked
-            start, linked = cut.end(), cut.lastgroup == "link"
-    yield start, end, linked
+def clauses(text: str, sentence: Passage) -> list[Passage]:
+    """The clauses of a sentence of the text. It is cut where it turns, outside any brackets."""
+    if _TURNS.isdisjoint(sentence.said) and ";" not in sentence.text:
+        return [sentence]
+    found = []
+    start, end = sentence.start, sentence.end
+    for cut in _CLAUSE_END.finditer(text, start, end):
+        if cut["turn"]:
+            before = text[start : cut.start()].split(maxsplit=_MIN_CLAUSE_WORDS)
+            after = text[cut.end() : min(end, cut.end() + 200)].split(maxsplit=_MIN_CLAUSE_WORDS)
+            if min(len(before), len(after)) >= _MIN_CLAUSE_WORDS:
+                found.append(Passage(text, start, cut.start()))
+                start = cut.end()
+    return [*found, Passage(text, start, end)] if found else [sentence]
 
 
 def words(text: str) -> list[str]:
     """The one token rule: runs of letters and digits, with a number such as 1,200.5 as one."""
-    return WORD.findall(visible(text).lower())
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else WORD.findall(visible(text).lower())
 
 
 def token_count(text: str) -> int:
