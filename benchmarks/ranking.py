@@ -55,7 +55,7 @@ def digit_z(files):
 
 def values(rankings, qrels):
     if qrels is None:
-        return {q: sum(hit.source in EVIDENCE_TIERS for hit in hits[:5]) / 5 for q, hits in rankings.items()}
+        return {q: sum(hit.given_source in EVIDENCE_TIERS for hit in hits[:5]) / 5 for q, hits in rankings.items()}
     ids = {query: [hit.id for hit in hits] for query, hits in rankings.items()}
     return statistics.per_query(ids, qrels, ["nDCG@10"])["nDCG@10"]
 

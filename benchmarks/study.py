@@ -6,8 +6,9 @@ import re
 from benchmarks.common import arguments, corpus_files, empty, loaded, rows, table
 from benchmarks.ranking import shown
 from fdidx.evaluation.comparison import EVIDENCE_SHARE
-from fdidx.records import TIERS
+from fdidx.records import CLINICAL_RCT, COCHRANE_SR, SCIENTIFIC_PMC
 
+TIERS = (COCHRANE_SR, CLINICAL_RCT, SCIENTIFIC_PMC)
 QUESTION = "Does regular exercise reduce the risk of cardiovascular disease?"
 TOPIC = re.compile(r"exercise|physical activity|cardiovascular", re.IGNORECASE)
 CONDITIONS = {
@@ -24,7 +25,7 @@ def main():
     # 200 of each tier: up to 100 on the topic, so that the question has answers, and the rest at random.
     shuffled = sorted(rows(*corpus_files(data, "medical")), key=lambda r: hashlib.sha256(r["id"].encode()).digest())
     chosen = []
-    for tier in TIERS[:3]:
+    for tier in TIERS:
         on, off = (
             [r for r in shuffled if r["source"] == tier and bool(TOPIC.search(r["title"])) == it] for it in (1, 0)
         )
@@ -32,8 +33,8 @@ def main():
     small = empty("bench-study")
     assert small.ingest(chosen).written == 600
     tops = {name: small.search(QUESTION, size=5, **options).hits for name, options in CONDITIONS.items()}
-    lines = [[name, *(sum(hit.source == tier for hit in hits) for tier in TIERS[:3])] for name, hits in tops.items()]
-    table(QUESTION, ["Top five", *TIERS[:3]], lines)
+    lines = [[name, *(sum(hit.source == tier for hit in hits) for tier in TIERS)] for name, hits in tops.items()]
+    table(QUESTION, ["Top five", *TIERS], lines)
 
     claims, full, lines = data / "medical/queries/healthfc.jsonl", loaded(data, "medical"), []
     for name, index in (("600 documents", small), ("Whole corpus", full)):

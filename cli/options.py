@@ -23,6 +23,27 @@ queries = click.option("--queries", required=True, type=INPUT, help="JSON Lines,
 window = click.option("--window", default=20, show_default=True, help="How many top hits FD* reorders.")
 
 
+def pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """The values of an option that is written NAME=VALUE."""
+    if not all("=" in value for value in values):
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    return {value.rpartition("=")[0]: value.rpartition("=")[2] for value in values}
+
+
+def _weights(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name: float(weight) for name, weight in pairs(context, option, values).items()}
+    except ValueError:
+        raise click.BadParameter("the weight must be a number, as in NEWS=0.5.") from None
+
+
+_AUTHORITY: dict[str, Any] = {"multiple": True, "callback": _weights, "metavar": "TIER=WEIGHT"}
+saved_authority = click.option("--authority", **_AUTHORITY, help="Save a source's weight in the index.")
+infer_source = click.option(
+    "--infer-source/--no-infer-source", default=None, help="Rank unlabelled trials and reviews as such.  [default: on]"
+)
+
+
 def _group(name: str, build: Callable[..., object], *options: click.Option) -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -54,6 +75,12 @@ def _scorer(scorer: str | None, **llm: Any) -> object:
         LlmOptions(**llm).refuse_if_set()
         return None
     return make_scorer(scorer, LlmOptions(**llm))
+
+
+def _ranking(authority: dict[str, float], no_authority: bool, **rest: Any) -> object:
+    if authority and no_authority:
+        raise click.UsageError("Give --authority or --no-authority, not both.")
+    return rest | {"authority": authority or not no_authority}
 
 
 CONNECTION = (
@@ -95,7 +122,7 @@ reading = _group(
 )
 ranking = _group(
     "ranking",
-    lambda no_authority, **rest: rest | {"authority": not no_authority},
+    _ranking,
     _option("--weight", default=0.5, show_default=True, help="FD*'s share of the blend, below 1."),
     _option(
         "--rescale",
@@ -104,6 +131,7 @@ ranking = _group(
         help="How FD* meets cosine.",
     ),
     _option("--scale", type=float, help="What a unit of Z is worth.  [default: the index's]"),
+    _option("--authority", **_AUTHORITY, help="A source's weight, in place of the index's."),
     _option("--no-authority", is_flag=True, help="Weigh every source alike."),
     _option("--filter", multiple=True, help="Such as source=COCHRANE_SR or year>=2015."),
 )

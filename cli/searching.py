@@ -82,6 +82,10 @@ def label(hit: "Hit", width: int = 110) -> str:
     return f"[retracted] {words}" if hit.status == "retracted" else words
 
 
+def _source(hit: "Hit") -> str:
+    return hit.source_label if hit.source else "unknown source"
+
+
 def _print_hits(result: "SearchResult") -> None:
     blend = [f">{result.blend.first_pass.score_name}", ">FD*"] if result.blend else []
     rows = [
@@ -90,7 +94,7 @@ def _print_hits(result: "SearchResult") -> None:
             Strong(number(hit.score)),
             *([number(hit.base_score), number(hit.fd_rescaled)] if blend else []),
             number(hit.z, "+.1f"),
-            f"{label(hit)}\n{hit.id}, {hit.source or 'unknown source'}",
+            f"{label(hit)}\n{hit.id}, {_source(hit)}",
         ]
         for hit in result
     ]
@@ -100,7 +104,7 @@ def _print_hits(result: "SearchResult") -> None:
 def _explained(hit: "Hit", result: "SearchResult") -> str:
     moved = (hit.base_rank or hit.rank) - hit.rank
     movement = f"{'up' if moved > 0 else 'down'} {abs(moved)} from {hit.base_rank}" if moved else "not moved"
-    lines = [f"{hit.id}, {hit.source or 'unknown source'}, authority {hit.authority:g}; {movement}"]
+    lines = [f"{hit.id}, {_source(hit)}, authority {hit.authority:g}; {movement}"]
     if hit.raw is None:
         lines.append(f"{hit.status}: " + ("no FD*" if hit.status == "retracted" else "ranks as Z = 0"))
     else:

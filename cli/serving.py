@@ -45,7 +45,7 @@ def _column(hits: list["Hit"]) -> list[str]:
     """Five cells of hits, with the evidence picked out, and one that counts it."""
     cells = []
     for hit in hits:
-        cell = f"{label(hit, 70)}\n{hit.source}, Z {hit.z:+.1f}"
+        cell = f"{label(hit, 70)}\n{hit.source_label}, Z {hit.z:+.1f}"
         cells.append(Strong(cell) if hit.source in EVIDENCE_TIERS else cell)
     evidence = sum(hit.source in EVIDENCE_TIERS for hit in hits)
     return [*cells, *[""] * (5 - len(hits)), f"{evidence} of {len(hits)} are reviews or trials"]

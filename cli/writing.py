@@ -11,7 +11,6 @@ from fdidx.cli.terminal import ProgressLine, erase_progress, number, print_json,
 from fdidx.cli.wording import in_flags
 
 if TYPE_CHECKING:
-    from fdidx.density.claims import Scorer
     from fdidx.index import Index
     from fdidx.indexer.report import Report
 
@@ -40,6 +39,9 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
 @options.bins
 @click.option("--chunk-words", type=click.IntRange(20), help="Cut every longer document.  [default: cut past 2500]")
 @click.option("--replace", is_flag=True, help="Let a record overwrite a different one with its id.")
+@options.infer_source
+@options.saved_authority
+@options.rate
 @options.reading
 @options.scorer
 @options.dry_run
@@ -52,16 +54,17 @@ def ingest(files: tuple[str, ...], index: "Index", reading: dict[str, Any], as_j
 @click.command()
 @_files
 @click.option("--with-text", is_flag=True, help="Also print each document's text and other fields.")
+@click.option("--infer-source/--no-infer-source", default=True, help="Recognise unlabelled trials and reviews.")
 @options.reading
 @options.scorer
 @options.dry_run
-def score(files: tuple[str, ...], with_text: bool, reading: dict[str, Any], scorer: "Scorer", dry_run: bool) -> None:
+def score(files: tuple[str, ...], with_text: bool, reading: dict[str, Any], dry_run: bool, **rest: Any) -> None:
     """Print each document's claims and density as JSON Lines. Needs no cluster."""
     from fdidx.indexer.ingest.score import score
     from fdidx.indexer.report import Report
 
     report = Report(dry_run=dry_run)
-    for scored in score(files, scorer=scorer, report=report, **reading):
+    for scored in score(files, report=report, **reading, **rest):
         shown = {key: value for key, value in vars(scored).items() if with_text or key not in ("text", "fields")}
         print_json(shown, indent=False)
     _finish(report, as_json=False, err=not dry_run)
@@ -74,19 +77,15 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
     return int(part), int(parts)
 
 
-def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in value for value in values):
-        raise click.BadParameter("write it like rct=CLINICAL_RCT.")
-    return {value.rpartition("=")[0]: value.rpartition("=")[2] for value in values}
-
-
 @click.command()
 @options.index
 @click.option("--text-field", help="The field to score.  [default: found in the mapping]")
 @click.option("--vector-field", help="The knn_vector field.  [default: found in the mapping]")
 @click.option("--source-field", help="The field that says what kind of source a document is.")
-@click.option("--source-map", multiple=True, callback=_pairs, metavar="VALUE=TIER", help="Your value's tier.")
+@click.option("--source-map", multiple=True, callback=options.pairs, metavar="VALUE=TIER", help="Your value's tier.")
 @click.option("--retracted-field", help="A field that is true for retracted papers.")
+@options.infer_source
+@options.saved_authority
 @click.option("--model", help="The model that made the vectors, so that `search` can take words.")
 @click.option("--store-claims", is_flag=True, help="Keep the claims in each document.")
 @click.option("--switch-scorer", is_flag=True, help="Score everything anew with --scorer.")
@@ -141,6 +140,7 @@ def status(index: "Index", as_json: bool) -> None:
         "Embedder": profile.embedder or "not recorded",
         "Vectors": f"{profile.vector.name} ({profile.vector.space})" if profile.vector else "none",
         "Scale": f"{profile.scale:g}" + (" (tuned)" if profile.tuned else ""),
+        "Inferred tiers": "on" if profile.infer_source else "off",
         "Authority": ", ".join(f"{source} {weight:g}" for source, weight in profile.authority.items()),
         "Z": f"mean {number(found.z_mean, '.2f')}, deviation {number(found.z_deviation, '.2f')}",
         "Drift": f"{found.drift}. Run `fdidx recalibrate`." if found.drift else "none",

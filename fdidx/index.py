@@ -141,6 +141,9 @@ class Index:
         source_field: str | None = None,
         source: str | None = None,
         encoding: str | None = None,
+        infer_source: bool | None = None,
+        authority: Mapping[str, float] | None = None,
+        rate: float | None = None,
         dry_run: bool = False,
     ) -> Report:
         """Score, embed and index files, folders or dictionaries, and create the index if need be.
@@ -153,6 +156,7 @@ class Index:
             id_field, title_field, text_field, source_field: The columns, where their names are not the usual ones.
             source: One source tier for every record.
             encoding: Of the files, if it is not UTF-8.
+            infer_source, authority, rate: As in `enrich`.
             dry_run: Only count what would be written and spent.
         """
         options = IngestOptions(
@@ -162,6 +166,9 @@ class Index:
             bins=bins,
             chunk_words=chunk_words,
             replace=replace,
+            infer_source=infer_source,
+            authority=authority,
+            rate=rate,
             dry_run=dry_run,
         )
         with self._changing() as index:
@@ -176,6 +183,8 @@ class Index:
         source_field: str | None = None,
         source_map: Mapping[str, str] | None = None,
         retracted_field: str | None = None,
+        infer_source: bool | None = None,
+        authority: Mapping[str, float] | None = None,
         model: str | None = None,
         store_claims: bool = False,
         bins: int | None = None,
@@ -184,12 +193,14 @@ class Index:
         rate: float | None = None,
         dry_run: bool = False,
     ) -> Report:
-        """Add FD* to the documents that lack it, in place. The index remembers the fields, the map and the model.
+        """Add FD* to the documents that lack it, in place. The index remembers its settings for later runs.
 
         Args:
             text_field, vector_field: By default they are found in the mapping.
             source_field: Says what kind of source a document is. `source_map` gives its values their tiers.
             retracted_field: Is true for retracted papers.
+            infer_source: False to stop ranking unlabelled trials and reviews by the tier that their text shows.
+            authority: Weights by source, to save over the index's.
             model: The model that made the vectors, so that `search` can take words.
             store_claims: Keep the claims in each document.
             bins: How many length bins to fit; 3 by default.
@@ -204,6 +215,8 @@ class Index:
             source_field=source_field,
             source_map=source_map,
             retracted_field=retracted_field,
+            infer_source=infer_source,
+            authority=authority,
             model=model,
             store_claims=store_claims,
             bins=bins,

@@ -1,6 +1,7 @@
 """What is measured on the whole index after a write: `scale`, the range of Z, and drift."""
 
 import base64
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,26 +11,18 @@ from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import DEFAULT_SCALE, ProfileChanges
 from fdidx.cluster.source import values
 from fdidx.cluster.store import ProfileStore
+from fdidx.indexer.contrast import measure_contrast
 from fdidx.query import stored
 
 _SAMPLE = 1000
 _FEWEST = 10
 _PER_DEVIATION = 0.275
-_FULL_SPREAD = 0.031
 
 
 class ZStatistics(NamedTuple):
     documents: int
     mean: float
     deviation: float
-
-
-def estimate_contrast(raws: NDArray[np.float64]) -> float:
-    """From 0.25 to 1. Where documents differ little in density, Z only magnifies noise, so FD* should pull less."""
-    if len(raws) < _FEWEST:
-        return 1.0
-    low, high = np.percentile(raws, [25, 75])
-    return round(float(np.clip(((high - low) / _FULL_SPREAD) ** 2, 0.25, 1)), 2)
 
 
 def estimate_scale(vectors: NDArray[np.float32], contrast: float) -> float:
@@ -52,7 +45,7 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     profile = index.layout().profile
     z = z_statistics(index)
     if z.documents and (anew or z.documents >= 2 * profile.scale_count):
-        contrast = estimate_contrast(np.array([source["fd"]["raw"] for source in index.sample(["fd.raw"], _SAMPLE)]))
+        contrast = measure_contrast(index, profile)
         changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index), contrast=contrast)
         if profile.vector and not profile.tuned:
             changes["scale"] = estimate_scale(_vectors(index, profile.vector.name), contrast)
@@ -67,13 +60,18 @@ def z_statistics(index: IndexClient) -> ZStatistics:
 
 
 def _z_ranges(index: IndexClient) -> dict[str, tuple[float, float]]:
-    sources = {
-        "terms": {"field": "fd.source", "missing": "", "size": 50},
+    """The lowest and highest Z of each tier, given or inferred. "" is for documents with neither."""
+    by_inferred = {
+        "terms": {"field": "fd.inferred_source", "missing": ""},
         "aggs": {"z": {"stats": {"field": "fd.z"}}},
     }
-    body = {"size": 0, "query": {"exists": {"field": "fd.z"}}, "aggs": {"sources": sources}}
-    buckets = index.search(body)["aggregations"]["sources"]["buckets"]
-    return {bucket["key"]: (bucket["z"]["min"], bucket["z"]["max"]) for bucket in buckets}
+    by_given = {"terms": {"field": "fd.source", "missing": "", "size": 50}, "aggs": {"inferred": by_inferred}}
+    body = {"size": 0, "query": {"exists": {"field": "fd.z"}}, "aggs": {"given": by_given}}
+    ends: dict[str, list[float]] = defaultdict(list)
+    for given in index.search(body)["aggregations"]["given"]["buckets"]:
+        for inferred in given["inferred"]["buckets"]:
+            ends[given["key"] or inferred["key"]] += [inferred["z"]["min"], inferred["z"]["max"]]
+    return {tier: (min(own), max(own)) for tier, own in ends.items()}
 
 
 def _vectors(index: IndexClient, field: str) -> NDArray[np.float32]:

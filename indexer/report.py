@@ -24,6 +24,8 @@ class Report:
     replaced: int = 0
     """Written over an earlier version."""
     deleted: int = 0
+    rewritten: int = 0
+    """Documents and chunks that `ingest` found in the index, and gave new figures or tiers in place."""
     unscored: int = 0
     """Written as neutral because the scorer failed. The next run tries them again."""
     unreadable: int = 0
@@ -53,7 +55,7 @@ class Report:
             self.problems.append(problem)
 
     def __str__(self) -> str:
-        others = "skipped duplicates replaced deleted unscored unreadable retracted".split()
+        others = "skipped duplicates replaced deleted rewritten unscored unreadable retracted".split()
         counts = [f"{self.written:,} {'to write' if self.dry_run else 'written'}"]
         counts += [f"{self.unchanged:,} unchanged", f"{self.failed:,} failed"]
         counts += [f"{count:,} {name}" for name in others if (count := getattr(self, name))]

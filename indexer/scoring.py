@@ -10,10 +10,11 @@ from fdidx.cluster.profile import Profile
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer, TextScore
 from fdidx.density.sentences import token_count
+from fdidx.density.study_type import infer_tier
 from fdidx.errors import FdidxError
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import DiskList
-from fdidx.records import Json, Problem, Progress
+from fdidx.records import Document, Json, Problem, Progress
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class PendingText(Generic[T]):
     place: str
     text: str
     source: str | None
+    inferred_source: str | None
     retracted: bool
     stored: TextScore | None = None
     """Its figures, if those in the index still hold."""
@@ -39,6 +41,12 @@ class PendingText(Generic[T]):
 
 
 ScoredText = tuple[PendingText[T], TextScore]
+
+
+def pending_text(target: T, document: Document, infer_source: bool) -> PendingText[T]:
+    """A whole document, with the tier that its text shows if it was given none."""
+    inferred = infer_tier(document.title, document.text) if infer_source and not document.source else None
+    return PendingText(target, document.place, document.text, document.source, inferred, document.retracted)
 
 
 def text_hash(text: str) -> str:
@@ -112,6 +120,7 @@ def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Js
         "bin": bin,
         "z": z,
         "source": pending.source,
+        "inferred_source": pending.inferred_source,
         "status": score.status,
         "hash": text_hash(pending.text),
         "scorer": profile.scorer_identity,

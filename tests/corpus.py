@@ -98,7 +98,7 @@ def put(index, sources, name=None, **action):
 def rescaled(fd, profile, authority=True):
     if fd.get("status") == "retracted":
         return 0.0
-    weight = profile.authority.get(fd.get("source"), 1.0) if authority else 1.0
+    weight = profile.authority.get(fd.get("source") or fd.get("inferred_source"), 1.0) if authority else 1.0
     return profile.scale * (np.clip(fd.get("z") or 0.0, -3, 3) + 3) * weight
 
 

@@ -247,6 +247,13 @@ def test_dotted_multi_valued_text_with_no_vectors(index):
         index.search("sleep", mode="fd")
 
 
+@pytest.mark.parametrize("field", [{"type": "text", "index": False}, {"type": "match_only_text"}])
+def test_text_that_cannot_be_searched_is_enriched_all_the_same(index, field):
+    owners_index(index, 0, mapping={"properties": {"body": field}})
+    put(index, {d["id"]: {"body": d["text"], "vec": d["embedding"]} for d in documents(60)})
+    assert index.enrich(text_field="body").written == len(index.search(vector=QUERY, size=60)) == 60
+
+
 def test_an_ambiguous_mapping_asks_for_a_flag(index):
     owners_index(index, 5, mapping={"properties": {"content": {"type": "text"}}})
     with pytest.raises(FdidxError, match=r"body, content.*`text_field`"):

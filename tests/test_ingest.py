@@ -8,8 +8,10 @@ from fdidx import FdidxError, Index
 from fdidx.cluster.client import Cluster
 from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, NamedModel
-from fdidx.indexer.measure import estimate_contrast, estimate_scale
+from fdidx.indexer.contrast import contrast_by_findings, contrast_by_spread
+from fdidx.indexer.measure import estimate_scale
 from tests.corpus import (
+    DRUGS,
     QUESTION,
     SAMPLE,
     assert_ranks_as,
@@ -186,7 +188,7 @@ def test_scale_follows_the_embedder_and_ignores_near_duplicates():
 
 def test_fd_pulls_less_where_density_hardly_varies():
     raws = np.linspace(0, 0.1, 100)
-    assert (estimate_contrast(raws), estimate_contrast(raws / 10)) == (1, 0.25)
+    assert (contrast_by_spread(raws), contrast_by_spread(raws / 10)) == (1, 0.25)
 
 
 def test_two_streams_with_the_same_ids_do_not_overwrite_each_other(index):
@@ -209,3 +211,26 @@ def test_a_revision_that_has_no_usable_vector_leaves_every_chunk(index, bad):
     before = stored(index)
     assert index.ingest(book | {"text": book["text"][:200], "embedding": bad}).failed == 1
     assert len(before) > 9 and stored(index) == before
+
+
+def test_fd_pulls_where_a_search_finds_some_findings_among_many_texts_with_none():
+    none, finding = 0.005, 0.06
+    mixed = [[none] * 17 + [finding] * 3] * 50
+    assert contrast_by_findings([none] * 85 + [finding] * 15, mixed) == 1.6
+    assert contrast_by_findings([none] * 10 + [finding] * 90, [[finding] * 20] * 50) == 0.15
+    assert contrast_by_findings([none] * 85 + [finding] * 15, [[none] * 20] * 40 + mixed[:10]) == 0.15
+
+
+def test_an_index_measures_its_own_contrast(new_index):
+    def contrast(text_of):
+        (index := new_index()).ingest([d | {"text": text_of(n)} for n, d in enumerate(documents(24))])
+        return index.status().profile.contrast
+
+    def finding(n):
+        return f"Pain was significantly lower with {DRUGS[n % 5]} than with placebo in {n} patients (P = 0.01)."
+
+    def aim(n):
+        return f"The aim of study {n} was to see whether {DRUGS[n % 5]} eases pain."
+
+    assert contrast(finding) == contrast(aim) == 0.15
+    assert contrast(lambda n: finding(n) if n % 3 == 0 else aim(n)) == 1.6

@@ -1,13 +1,20 @@
 """What release 0.1.0 stored still opens, and ranks as it did. released/record.py made the files."""
 
+import copy
 import json
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from fdidx import FdidxError, Index, Scorer
+from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.store import ProfileStore
 from fdidx.density.llm.prompt import Question
-from tests.corpus import ids, put, stored
+from fdidx.density.offline import score_text
+from tests.corpus import documents, ids, put, stored, vector, versions
+from tests.standins.gateway import Gateway
 
 RECORDINGS = sorted(Path(__file__).with_name("released").glob("*.json"))
 
@@ -35,10 +42,112 @@ def test_a_released_index_ranks_as_it_did(index, recording):
         np.testing.assert_allclose(found, scores, atol=1e-5)
 
 
-def test_a_released_index_needs_no_rewriting(index, recording):
-    status = index.status()
-    assert (status.coverage, set(status.scripts.values())) == (1, {"current"})
-    assert index.enrich().written == 0 and stored(index) == recording["documents"]
+def test_only_enrich_and_ingest_change_how_a_released_index_ranks(index, recording):
+    assert index.status().coverage == 1
+    assert index.recalibrate().written == 0 and stored(index) == recording["documents"]
+    test_a_released_index_ranks_as_it_did(index, recording)
+
+
+def fresh(recording, new_index):
+    """The same documents in an index of this release's."""
+    index = new_index()
+    mappings = copy.deepcopy(recording["mappings"])
+    profile = mappings.pop("_meta")["fdidx"]
+    del mappings["properties"]["fd"]
+    index.cluster.send("PUT", f"/{index.name}", {"settings": recording["settings"], "mappings": mappings})
+    put(index, {name: without_fd(source) for name, source in recording["documents"].items()})
+    index.enrich(**{key: profile[key] for key in ("text_field", "source_field", "source_map", "retracted_field")})
+    return index
+
+
+def without_fd(source):
+    return {key: value for key, value in source.items() if key != "fd"}
+
+
+def figures(index):
+    keys = ("z", "raw", "claim_count", "source", "status", "scorer", "calibration")
+    return {name: [source["fd"][key] for key in keys] for name, source in stored(index).items()}
+
+
+def tuned_by_its_user(index):
+    ProfileStore(IndexClient(index.cluster, index.name)).update(scale=0.9, tuned=True, authority={"NEWS": 0.33})
+
+
+def test_enrich_upgrades_a_released_index(index, recording, new_index, cli):
+    count = len(recording["documents"])
+    tuned_by_its_user(index)
+    before = versions(index), index.status()
+    dry = cli("enrich", "--dry-run", index=index)
+    assert f"rewrites {count} documents" in dry.stderr and (versions(index), index.status()) == before
+
+    said = cli("enrich", index=index).stderr
+    assert f"rewrites {count} documents" in said and "tuned scale is estimated again" in said
+    status, expected = index.status(), fresh(recording, new_index)
+    assert figures(index) == figures(expected)
+    assert {name: without_fd(source) for name, source in stored(index).items()} == {
+        name: without_fd(source) for name, source in recording["documents"].items()
+    }
+    profile = status.profile
+    assert (profile.format, profile.tuned, profile.infer_source, set(status.scripts.values())) == (
+        2,
+        False,
+        True,
+        {"current"},
+    )
+    assert (profile.authority["NEWS"], profile.authority["SYSTEMATIC_REVIEW"]) == (0.33, 1.1)
+    assert 0 < profile.scale < 0.2 and index.enrich().written == 0
+
+
+@pytest.mark.parametrize("recording", RECORDINGS[1:], indirect=True, ids=["ingested"])
+def test_ingest_upgrades_a_released_index_at_the_given_rate(index, recording, url, caplog):
+    count, times = len(recording["documents"]), []
+    dry = index.ingest(documents(1, 100), dry_run=True)
+    assert (dry.written, dry.rewritten, stored(index)) == (1, count, recording["documents"])
+    with Gateway(url, lambda method, path, *_: times.append(time.monotonic()) if "_bulk" in path else None) as gateway:
+        report = Index(index.name, gateway.url).ingest(documents(2) + documents(1, 100), rate=25)
+    assert (report.written, report.unchanged, report.rewritten) == (1, 2, count)
+    assert times[2] - times[0] > 1.8 and f"rewrites {count} documents" in caplog.text
+    sources = stored(index)
+    assert {source["fd"]["scorer"] for source in sources.values()} == {"offline-2"}
+    assert sources["d14#chunk-2"]["fd"]["parent"] == "d14"
+    assert [claim[2] for claim in sources["d0"]["fd"]["claims"]] == [
+        claim.prob_fact for claim in score_text(sources["d0"]["text"]).claims
+    ]
+
+
+@pytest.mark.parametrize("recording", RECORDINGS[1:], indirect=True, ids=["ingested"])
+@pytest.mark.parametrize("finish", [Index.enrich, lambda index: index.ingest([])], ids=["enrich", "ingest"])
+def test_an_interrupted_upgrade_pools_nothing_and_is_finished(index, recording, new_index, url, finish):
+    bulks = []
+
+    def refuse_later_writes(method, path, *_):
+        bulks.extend([path] * ("_bulk" in path))
+        return (403, {}) if "_bulk" in path and len(bulks) > 1 else None
+
+    with Gateway(url, refuse_later_writes) as gateway, pytest.raises(FdidxError):
+        Index(index.name, gateway.url).enrich(rate=30)
+    assert index.status().stale == len(recording["documents"]) - 30 and len(index.search(vector=vector(1))) == 10
+    finish(index)
+    assert figures(index) == figures(fresh(recording, new_index)) and index.status().profile.scale_count
+
+
+@pytest.mark.parametrize("recording", RECORDINGS[:1], indirect=True, ids=["enriched"])
+def test_an_index_that_a_model_scored_keeps_its_scores(index, recording):
+    class Model(Scorer):
+        name = identity = "model"
+
+        def score(self, texts):
+            raise AssertionError("asked to score")
+            yield
+
+    ProfileStore(IndexClient(index.cluster, index.name)).update(scorer="model", scorer_identity="model")
+    sources = {name: s | {"fd": s["fd"] | {"scorer": "model"}} for name, s in recording["documents"].items()}
+    put(index, sources)
+    scale = index.status().profile.scale
+    with pytest.raises(FdidxError, match="scored by model"):
+        index.enrich()
+    assert index.enrich(scorer=Model()).written == 0 and stored(index) == sources
+    assert (index.status().profile.format, index.status().profile.scale) == (2, scale)
 
 
 def test_answers_in_a_released_claim_cache_keep_their_keys():

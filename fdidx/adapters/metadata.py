@@ -3,7 +3,7 @@
 from fdidx.query.hits import Hit
 from fdidx.records import Json
 
-FIGURES = ("score", "cosine", "fd_rescaled", "z", "raw", "claim_count", "bin", "source", "status")
+FIGURES = ("score", "cosine", "fd_rescaled", "z", "raw", "claim_count", "bin", "source", "source_inferred", "status")
 
 
 def figures(hit: Hit) -> Json:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from fdidx.density.calibration import Calibration
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_SCALE = 0.025
 # Abstracts and articles stay whole. Longer texts are cut to about what the default embedder reads.
 DEFAULT_CHUNKING = (2500, 180)
@@ -14,6 +14,7 @@ DEFAULT_CHUNKING = (2500, 180)
 DEFAULT_AUTHORITY = {
     "COCHRANE_SR": 1.15,
     "CLINICAL_RCT": 1.25,
+    "SYSTEMATIC_REVIEW": 1.1,
     "SCIENTIFIC_PMC": 1.0,
     "PLAIN_SUMMARY": 0.7,
     "CONSUMER_HEALTH": 0.7,
@@ -37,6 +38,7 @@ class VectorField(BaseModel, frozen=True):
 class ProfileChanges(TypedDict, total=False):
     """The settings of a profile that can change after it is made."""
 
+    format: int
     names: tuple[str, ...]
     text_field: str
     title_field: str | None
@@ -44,6 +46,7 @@ class ProfileChanges(TypedDict, total=False):
     source_field: str
     source_map: dict[str, str]
     retracted_field: str
+    infer_source: bool
     store_claims: bool
     embedder: str
     scorer: str
@@ -54,6 +57,7 @@ class ProfileChanges(TypedDict, total=False):
     scale_count: int
     z_ranges: dict[str, tuple[float, float]]
     tuned: bool
+    mode: str
     authority: dict[str, float]
 
 
@@ -73,6 +77,8 @@ class Profile(BaseModel, frozen=True):
     source_field: str | None = None
     source_map: dict[str, str] = {}
     retracted_field: str | None = None
+    infer_source: bool = False
+    """Whether a document with no tier is given the one that its text shows. Format 1 did not."""
     store_claims: bool = False
     chunking: tuple[int, int] = DEFAULT_CHUNKING
     """A document of more words than the first is cut into pieces of at most the second."""
@@ -82,11 +88,13 @@ class Profile(BaseModel, frozen=True):
     calibration: Calibration
     scale: _Factor = DEFAULT_SCALE
     contrast: _Factor = 1.0
-    """How much the documents differ in density. `scale` includes it; the BM25 and hybrid blends multiply by it."""
+    """How much density has to offer here. `scale` includes it; the BM25 and hybrid blends multiply by it."""
     scale_count: int = 0
     """How many documents the index had when `scale`, `contrast` and `z_ranges` were measured."""
     z_ranges: dict[str, tuple[float, float]] = {}
     tuned: bool = False
+    mode: str | None = None
+    """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
 
     def updated(self, **changes: Unpack[ProfileChanges]) -> Self:

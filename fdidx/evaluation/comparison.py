@@ -46,7 +46,7 @@ def compare(
             estimates[name] = statistics.estimate(own)
             if baseline != mode:
                 differences[name] = statistics.difference(own, list(values[baseline][name].values()))
-        tiers = Counter(hit.source or "unknown" for result in run.values() for hit in result.hits[:TOP])
+        tiers = Counter(hit.source_label for result in run.values() for hit in result.hits[:TOP])
         results[mode] = ModeResult(
             measures=estimates,
             baseline=None if baseline == mode else baseline,
@@ -60,7 +60,7 @@ def compare(
 
 def _per_query(run: Run, qrels: Qrels | None, measures: Sequence[str]) -> dict[str, dict[str, float]]:
     rankings = {query: [hit.id for hit in result] for query, result in run.items()}
-    shares = {q: sum(hit.source in EVIDENCE_TIERS for hit in result.hits[:TOP]) / TOP for q, result in run.items()}
+    shares = {q: sum(hit.given_source in EVIDENCE_TIERS for hit in each.hits[:TOP]) / TOP for q, each in run.items()}
     return (statistics.per_query(rankings, qrels, measures) if qrels else {}) | {EVIDENCE_SHARE: shares}
 
 
@@ -68,6 +68,7 @@ def _blindness(run: Run, window: int, authority: Mapping[str, float]) -> float |
     trusted = {*EVIDENCE_TIERS, *(source for source, weight in authority.items() if weight > 1)}
     best_ranks = []
     for result in run.values():
-        if ranks := [hit.rank for hit in result.hits[:window] if hit.source in trusted and (hit.z or 0) >= DENSE_Z]:
+        dense = (hit for hit in result.hits[:window] if (hit.z or 0) >= DENSE_Z)
+        if ranks := [hit.rank for hit in dense if hit.given_source in trusted]:
             best_ranks.append(ranks[0])
     return sum(rank > TOP for rank in best_ranks) / len(best_ranks) if best_ranks else None

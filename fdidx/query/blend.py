@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdidx.cluster.profile import Profile
-from fdidx.query.candidates import Candidate
+from fdidx.query.candidates import Candidate, ranking_tier
 from fdidx.query.modes import BM25, HYBRID, FirstPass
-from fdidx.query.options import Authority, SearchOptions
-from fdidx.records import Json, tier
+from fdidx.query.options import Authority, SearchOptions, with_weights
+from fdidx.records import Json
 
 Scores = TypeVar("Scores", float, NDArray[np.float64])
 
@@ -59,7 +59,7 @@ class Blend:
         if fd.get("status") == "retracted":
             return 0.0
         z: float = fd.get("z") or 0.0
-        authority = self.authority.get(fd.get("source") or "", 1.0)
+        authority = self.authority.get(ranking_tier(fd) or "", 1.0)
         if self.minmax:
             low, high = self.minmax
             return _clip((z * authority - low) / (high - low), 0.0, 1.0) if high > low else 0.5
@@ -110,7 +110,7 @@ def authority_weights(profile: Profile, asked: Authority) -> dict[str, float]:
     """The index's weights, none, or the index's with some replaced."""
     if isinstance(asked, bool):
         return profile.authority if asked else {}
-    return profile.authority | {tier(source): float(weight) for source, weight in asked.items()}
+    return with_weights(profile.authority, asked)
 
 
 def _own_scale(profile: Profile, first_pass: FirstPass) -> float:

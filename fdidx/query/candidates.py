@@ -5,10 +5,16 @@ from typing import Self
 
 from fdidx.records import Json, chunk_id
 
-RANKING_FIELDS = ["fd.z", "fd.source", "fd.status"]
+RANKING_FIELDS = ["fd.z", "fd.source", "fd.inferred_source", "fd.status"]
 """The doc values that FD* is worked out from."""
 ID_FIELDS = ["fd.parent", "fd.chunk"]
 """The doc values that make up the `_id` in an index of our own."""
+
+
+def ranking_tier(fd: Json) -> str | None:
+    """The tier whose authority a document gets: the one that it was given, else the one that its text shows."""
+    tier: str | None = fd.get("source") or fd.get("inferred_source")
+    return tier
 
 
 @dataclass(slots=True)

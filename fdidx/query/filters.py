@@ -33,7 +33,9 @@ def compile_filter(layout: Layout, filter: Filter) -> Json | None:
 
 def _condition(layout: Layout, name: str, operator: str, value: str) -> Json:
     if name == "source" and (layout.profile.owned or name not in layout.fields):
-        name, value = "fd.source", tier(value)
+        if operator not in _RANGES:  # A tier that is newer than the index is stored as the user spelled it.
+            return {"terms": {"fd.source": sorted({tier(value), value})}}
+        name = "fd.source"
     field = layout.fields.get(name)
     if field is None:
         if not layout.profile.owned:

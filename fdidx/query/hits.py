@@ -9,7 +9,7 @@ from fdidx.cluster.source import text_of
 from fdidx.density.claims import Claim
 from fdidx.density.offline import OfflineScorer, score_text
 from fdidx.query.blend import Blend
-from fdidx.query.candidates import Candidate
+from fdidx.query.candidates import Candidate, ranking_tier
 from fdidx.query.modes import Mode
 from fdidx.records import Json
 
@@ -31,6 +31,8 @@ class Hit:
     title: str
     text: str
     source: str | None
+    source_inferred: bool
+    """Whether `source` was read from the text, and not given. Then it affects only the ranking."""
     status: str
     z: float | None
     bin: str | None
@@ -50,6 +52,7 @@ class Hit:
     ) -> Self:
         source, fd = candidate.source or {}, candidate.fd
         text = text_of(source, profile.text_field)
+        tier = ranking_tier(fd)
         shown_apart = ("fd", profile.title_field, profile.text_field)
         return cls(
             id=candidate.parent,
@@ -61,18 +64,29 @@ class Hit:
             base_rank=None,
             title=text_of(source, profile.title_field),
             text=text,
-            source=fd.get("source"),
+            source=tier,
+            source_inferred=tier != fd.get("source"),
             status=fd.get("status", "unscored"),
             z=fd.get("z"),
             bin=fd.get("bin"),
             raw=fd.get("raw"),
             claim_count=fd.get("claim_count"),
             token_count=fd.get("token_count"),
-            authority=authority.get(fd.get("source") or "", 1.0),
+            authority=authority.get(tier or "", 1.0),
             chunk=fd.get("chunk"),
             fields={name: value for name, value in source.items() if name not in shown_apart},
             claims=claims_of(fd, text) if with_claims else None,
         )
+
+    @property
+    def source_label(self) -> str:
+        """The tier as it is shown to people."""
+        return f"{self.source} (inferred)" if self.source_inferred else self.source or "unknown"
+
+    @property
+    def given_source(self) -> str | None:
+        """The tier that filters go by."""
+        return None if self.source_inferred else self.source
 
 
 @dataclass(frozen=True)

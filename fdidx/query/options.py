@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from fdidx.errors import FdidxError
 from fdidx.query.modes import MODES, PLAIN, Mode
-from fdidx.records import Json
+from fdidx.records import Json, tier
 
 Rescale = Literal["calibrated", "minmax"]
 Filter = str | Json | Sequence[str | Json] | None
@@ -70,3 +70,8 @@ def check_authority(weights: object) -> None:
         for source, weight in weights.items()
     ):
         raise FdidxError("`authority` must give each source a weight from 0 to 10.")
+
+
+def with_weights(authority: Mapping[str, float], weights: Mapping[str, float]) -> dict[str, float]:
+    """Authority weights with some replaced."""
+    return {**authority, **{tier(source): float(weight) for source, weight in weights.items()}}

@@ -5,45 +5,52 @@ from dataclasses import dataclass
 
 from fdidx.cluster.bulk import check_rate
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import Profile, ProfileChanges
+from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile, ProfileChanges
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.embed import Embedder, NamedModel, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
 from fdidx.indexer.scoring import check_bins
+from fdidx.indexer.upgrade import format_changes
+from fdidx.query.options import check_authority, with_weights
 
 
 @dataclass(frozen=True, kw_only=True)
 class EnrichOptions:
     """See `Index.enrich`."""
 
-    text_field: str | None
-    vector_field: str | None
-    source_field: str | None
-    source_map: Mapping[str, str] | None
-    retracted_field: str | None
-    model: str | None
-    store_claims: bool
-    bins: int | None
-    switch_scorer: bool
-    slice: tuple[int, int]
-    rate: float | None
-    dry_run: bool
-    embedder: Embedder | None
+    text_field: str | None = None
+    vector_field: str | None = None
+    source_field: str | None = None
+    source_map: Mapping[str, str] | None = None
+    retracted_field: str | None = None
+    infer_source: bool | None = None
+    authority: Mapping[str, float] | None = None
+    model: str | None = None
+    store_claims: bool = False
+    bins: int | None = None
+    switch_scorer: bool = False
+    slice: tuple[int, int] = (1, 1)
+    rate: float | None = None
+    dry_run: bool = False
+    embedder: Embedder | None = None
 
     def __post_init__(self) -> None:
         check_bins(self.bins)
         check_rate(self.rate)
+        check_authority({} if self.authority is None else self.authority)
         if not 1 <= self.slice[0] <= self.slice[1]:
             raise FdidxError("`slice` must be part i of n, with i from 1 to n.")
 
 
 def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     """What the options set in the profile, or on a first run what the mapping does."""
-    is_first_run = not layout.installed
+    old = layout.installed
+    is_first_run = not old
     names = (name for index in layout.indexes if index.profile for name in index.profile.names)
-    changes = ProfileChanges(names=tuple(dict.fromkeys((*names, layout.name))))
+    changes = format_changes(old) if old else ProfileChanges(infer_source=True)
+    changes["names"] = tuple(dict.fromkeys((*names, layout.name)))
     if options.text_field or is_first_run:
         changes["text_field"] = detect.text_field(layout, options.text_field)
         changes["title_field"] = detect.title_field(layout, changes["text_field"])
@@ -55,6 +62,11 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
         changes["retracted_field"] = detect.source_field(layout, options.retracted_field, "retracted_field")
     if options.source_map:
         changes["source_map"] = dict(options.source_map)
+    if options.infer_source is not None:
+        changes["infer_source"] = options.infer_source
+    if options.authority:
+        present = changes.get("authority", old.authority if old else DEFAULT_AUTHORITY)
+        changes["authority"] = with_weights(present, options.authority)
     if options.store_claims:
         changes["store_claims"] = True
     if options.model:

@@ -13,6 +13,7 @@ from fdidx.indexer.enrich.options import EnrichOptions, changed_profile, request
 from fdidx.indexer.enrich.survey import StoredText, each_once, survey
 from fdidx.indexer.scoring import DEFAULT_BINS, require_same_scorer
 from fdidx.indexer.scratch import DiskList
+from fdidx.indexer.upgrade import replaces_earlier_version
 from fdidx.query import stored
 from fdidx.records import Progress
 
@@ -21,6 +22,7 @@ class Job(Enum):
     """Why a run writes. Every job but CATCH_UP scores all the documents, and fits a calibration to them."""
 
     FIRST_RUN = "map the fd fields, add _meta.fdidx, score every document and fit a calibration"
+    UPGRADE = "score every document with this release's offline scorer and fit a calibration"
     NEW_SCORER = "score every document with the new scorer and fit a calibration"
     NEW_TEXT_FIELD = "score every document's new text field and fit a calibration"
     CATCH_UP = "update the documents that are new or changed, or that failed"
@@ -50,6 +52,23 @@ class EnrichPlan:
             f"A real run would {self.job.value}, and store {scripts}."
         )
 
+    @property
+    def upgrade_notice(self) -> str | None:
+        """What to tell a user who did not ask for documents to be rewritten."""
+        name, before = self.layout.name, self.layout.installed
+        if not before or not self.texts:
+            return None
+        rewrites = f"rewrites {len(self.texts):,} documents and embeds nothing"
+        if self.job is Job.UPGRADE:
+            scale = " Its tuned scale is estimated again, so run `tune()` afterwards." if before.tuned else ""
+            return (
+                f"{name} was scored by {before.scorer_identity}. Moving it to {self.profile.scorer_identity} "
+                f"{rewrites}. It keeps its authority weights.{scale}"
+            )
+        if before.format < self.profile.format and self.job is Job.CATCH_UP:
+            return f"{name} keeps its scores, and moves to format {self.profile.format}. That {rewrites}."
+        return None
+
 
 def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress: Progress) -> EnrichPlan:
     """Check the index and every document, and write nothing."""
@@ -59,6 +78,8 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
     profile = changed_profile(layout, changes, scorer, options.embedder)
     job = _job(layout.installed, profile, scorer, options.switch_scorer)
     fitted_bins = len(profile.calibration.bins) if layout.installed else DEFAULT_BINS
+    if job is Job.UPGRADE:
+        profile = profile.updated(tuned=False)  # The tuned scale was for the earlier scorer's Z.
     if job is not Job.CATCH_UP:
         profile = profile.updated(scorer=scorer.name, scorer_identity=scorer.identity)
     elif options.bins not in (None, fitted_bins):
@@ -69,7 +90,8 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
         wanted=lambda text: job is not Job.CATCH_UP or text.target.state != "current",
     )
     is_empty_slice = options.slice[1] > 1 and not texts
-    if job is not Job.CATCH_UP and not is_empty_slice and not any(each.text.strip() for each in texts):
+    may_be_empty = job is Job.CATCH_UP or (job is Job.UPGRADE and not texts) or is_empty_slice
+    if not may_be_empty and not any(each.text.strip() for each in texts):
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
     return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged)
 
@@ -77,6 +99,8 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
 def _job(old: Profile | None, new: Profile, scorer: Scorer, may_switch: bool) -> Job:
     if not old or not old.calibration.count:
         return Job.FIRST_RUN
+    if replaces_earlier_version(scorer, old):
+        return Job.UPGRADE
     if may_switch and (old.scorer, old.scorer_identity) != (scorer.name, scorer.identity):
         return Job.NEW_SCORER
     require_same_scorer(old, scorer)

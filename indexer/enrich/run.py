@@ -25,6 +25,8 @@ def enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress:
     """Make a plan and, unless this is a dry run, carry it out."""
     plan = plan_enrich(index, options, scorer, progress)
     report = Report(unchanged=plan.unchanged, dry_run=options.dry_run)
+    if notice := plan.upgrade_notice:
+        log.warning("%s", notice)
     if options.dry_run:
         log.info("%s %s", plan, VERSIONS_RISE % index.name)
         report.written = len(plan.texts)
@@ -37,7 +39,7 @@ def enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress:
     if plan.job is Job.CATCH_UP:
         scores = scoring.scored(plan.texts, scorer)
         profile = store.update(**plan.changes).profile  # Only these, since `tune` may have run during the survey.
-    elif plan.texts:
+    elif plan.texts or options.slice[1] == 1:
         calibration, scores = scoring.calibrated(plan.texts, scorer, plan.bins, progress, plan.profile.store_claims)
         fitted = plan.profile.updated(calibration=calibration, scorer_identity=scorer.identity, scale_count=0)
         profile = store.save_first(fitted, seen=plan.layout).profile

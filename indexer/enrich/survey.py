@@ -9,6 +9,7 @@ from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of, values
 from fdidx.density.claims import TextScore
 from fdidx.indexer.enrich.guards import stored_fd
+from fdidx.indexer.enrich.tiers import TierInferrer
 from fdidx.indexer.scoring import PendingText, text_hash
 from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json, Progress, is_true, tier
@@ -48,17 +49,18 @@ def survey(
     ids: Iterable[str] | None = None,
 ) -> Iterator[StoredText]:
     """Every document, or those with these ids. `part` is one of so many slices, counted from 1."""
-    fields = [profile.text_field, profile.source_field, profile.retracted_field, "fd", "fd.*"]
+    fields = [profile.title_field, profile.text_field, profile.source_field, profile.retracted_field, "fd", "fd.*"]
     source = {"includes": list(filter(None, fields)), "excludes": [] if _needs_claims(profile) else ["fd.claims"]}
     body: Json = {"_source": source, "seq_no_primary_term": True}
     bodies = [body] if ids is None else [body | {"query": {"ids": {"values": some}}} for some in batched(ids, 10_000)]
     index.refresh()
+    inferrer = TierInferrer(index, profile)
     hits = (hit for each in bodies for hit in index.scan(each))
     for done, hit in enumerate(hits, 1):
         fd = stored_fd(hit)
         progress("Reading", done, None)
         if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
-            yield _stored_text(hit, fd, profile)
+            yield _stored_text(hit, fd, profile, inferrer)
 
 
 def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool]) -> tuple[DiskList[StoredText], int]:
@@ -82,18 +84,19 @@ def _needs_claims(profile: Profile) -> bool:
     return profile.store_claims and not profile.owned
 
 
-def _stored_text(hit: Json, fd: Json, profile: Profile) -> StoredText:
+def _stored_text(hit: Json, fd: Json, profile: Profile, inferrer: TierInferrer) -> StoredText:
     source = hit["_source"]
     text = text_of(source, profile.text_field)
     label = _tier(source, profile)
     retracted = is_true(text_of(source, profile.retracted_field))
-    state = _state(fd, text, label, retracted, profile)
+    inferred = None if label else inferrer.tier_of(source, text)
+    state = _state(fd, text, (label, inferred), retracted, profile)
     stored = None
     if state in ("current", "outdated"):
         stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
     version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
     target = StoredState(address(hit) | version, state, fd.get("calibration"))
-    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, retracted, stored)
+    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored)
 
 
 def _tier(source: Json, profile: Profile) -> str | None:
@@ -103,7 +106,7 @@ def _tier(source: Json, profile: Profile) -> str | None:
     return tier(next(iter(mapped + labels), "")) or None
 
 
-def _state(fd: Json, text: str, label: str | None, retracted: bool, profile: Profile) -> State:
+def _state(fd: Json, text: str, tiers: tuple[str | None, str | None], retracted: bool, profile: Profile) -> State:
     if not fd:
         return "missing"
     if fd["status"] == "unscored":
@@ -115,4 +118,5 @@ def _state(fd: Json, text: str, label: str | None, retracted: bool, profile: Pro
         or (_needs_claims(profile) and "claims" not in fd)
     ):
         return "stale"
-    return "current" if (fd["calibration"], fd.get("source")) == (profile.calibration.id, label) else "outdated"
+    has_tiers = (fd.get("source"), fd.get("inferred_source")) == tiers
+    return "current" if has_tiers and fd["calibration"] == profile.calibration.id else "outdated"

@@ -7,11 +7,12 @@ from fdidx.cluster.client import path
 from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import Profile, VectorField
+from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile, VectorField
 from fdidx.cluster.store import ProfileStore
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.indexer.ingest.options import IngestOptions
+from fdidx.query.options import with_weights
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ def create(
         title_field="title",
         source_field="source",
         retracted_field="retracted",
+        infer_source=options.infer_source is not False,
+        authority=with_weights(DEFAULT_AUTHORITY, options.authority or {}),
         store_claims=True,
         vector=VectorField(name=VECTOR, dimension=dimension, space=space),
         chunking=options.chunking,

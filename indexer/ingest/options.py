@@ -1,13 +1,16 @@
 """Ingest's options, and whether an index that exists allows them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fdidx.cluster.bulk import check_rate
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_CHUNKING
 from fdidx.embed import model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.scoring import check_bins
+from fdidx.query.options import check_authority
 
 _FEWEST_CHUNK_WORDS = 20
 
@@ -22,10 +25,15 @@ class IngestOptions:
     bins: int | None
     chunk_words: int | None
     replace: bool
+    infer_source: bool | None
+    authority: Mapping[str, float] | None
+    rate: float | None
     dry_run: bool
 
     def __post_init__(self) -> None:
         check_bins(self.bins)
+        check_rate(self.rate)
+        check_authority({} if self.authority is None else self.authority)
         if self.shards is not None and not 1 <= self.shards <= 1024:
             raise FdidxError("`shards` must be from 1 to 1,024.")
         if self.chunk_words is not None and self.chunk_words < _FEWEST_CHUNK_WORDS:

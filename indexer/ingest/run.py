@@ -11,6 +11,8 @@ from fdidx.density.claims import Scorer
 from fdidx.embed import DEFAULT_MODEL, Embedder, NamedModel, chosen_embedder, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
+from fdidx.indexer.enrich.options import EnrichOptions
+from fdidx.indexer.enrich.run import enrich
 from fdidx.indexer.ingest import changes, delete
 from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.ingest.create import create
@@ -21,7 +23,9 @@ from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
+from fdidx.indexer.upgrade import format_changes, has_earlier_scores, replaces_earlier_version
 from fdidx.query import stored
+from fdidx.query.options import with_weights
 from fdidx.records import Progress
 
 
@@ -37,7 +41,8 @@ def ingest(
     report = Report(dry_run=options.dry_run)
     if layout := index.layout_if_exists():
         require_compatible(layout, options)
-        scoring.require_same_scorer(layout.profile, scorer)
+        if not replaces_earlier_version(scorer, layout.profile):
+            scoring.require_same_scorer(layout.profile, scorer)
         index.refresh()
     catalogue = Catalogue(read(sources, options.reading), report, progress, options.replace)
     brings_vectors = catalogue.dimension is not None or own_embedder is not None
@@ -46,6 +51,8 @@ def ingest(
             f"The records bring their own vectors, or your embedder would make them. If they are those of "
             f"{layout.profile.embedder}, say so with `model`."
         )
+    if layout:
+        layout = _bring_up_to_date(index, layout, options, scorer, progress, report)
     texts = DiskList(_chunks_to_write(index, layout.profile if layout else None, catalogue, options, report))
     if options.dry_run:
         report.written = sum(text.target.number == 1 for text in texts)
@@ -69,10 +76,30 @@ def ingest(
         stored.install(index.cluster, layout.profile)
         report.deleted = delete.by_pmid(index, catalogue.deleted)
         embedder = chosen_embedder(own_embedder, layout.profile.embedder)
-        write_chunks(index, layout.profile, embedder, texts, scores, report, progress)
+        write_chunks(index, layout.profile, embedder, texts, scores, options.rate, report, progress)
         report.drift = measure_index(index)
     report.usage = scorer.usage
     return report
+
+
+def _bring_up_to_date(
+    index: IndexClient, layout: Layout, options: IngestOptions, scorer: Scorer, progress: Progress, report: Report
+) -> Layout:
+    """Upgrade an earlier release's index, or finish doing so, and apply options that bear on what it holds."""
+    profile = layout.profile
+    is_behind = format_changes(profile) or replaces_earlier_version(scorer, profile)
+    if is_behind or options.infer_source is not None or has_earlier_scores(index, profile):
+        in_place = EnrichOptions(
+            infer_source=options.infer_source, authority=options.authority, rate=options.rate, dry_run=options.dry_run
+        )
+        done = enrich(index, in_place, scorer, progress)
+        report.rewritten = done.written
+        report.failed += done.failed
+        report.problems += done.problems
+        return index.layout()
+    if options.authority and not options.dry_run:
+        return ProfileStore(index).update(authority=with_weights(profile.authority, options.authority))
+    return layout
 
 
 def _chunks_to_write(
@@ -80,10 +107,10 @@ def _chunks_to_write(
 ) -> Iterator[PendingText[Chunk]]:
     if profile:
         for document, replaces in changes.changed(index, profile, catalogue, report, options.replace):
-            yield from pending_chunks(document, replaces, profile.chunking)
+            yield from pending_chunks(document, replaces, profile.chunking, profile.infer_source)
     else:
         for document in catalogue:
-            yield from pending_chunks(document, False, options.chunking)
+            yield from pending_chunks(document, False, options.chunking, options.infer_source is not False)
 
 
 def _first_load(

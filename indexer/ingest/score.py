@@ -11,7 +11,6 @@ from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
-from fdidx.indexer.scoring import PendingText
 from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json, silent
 
@@ -22,6 +21,8 @@ class ScoredDocument:
 
     id: str
     source: str | None
+    source_inferred: bool
+    """Whether `source` was read from the text, and not given."""
     status: Status
     claim_count: int | None
     token_count: int
@@ -42,6 +43,7 @@ def score(
     source_field: str | None = None,
     source: str | None = None,
     encoding: str | None = None,
+    infer_source: bool = True,
     report: Report | None = None,
 ) -> Iterator[ScoredDocument]:
     """Find the claims and the density of each document in files, folders or dictionaries, read as by `Index.ingest`.
@@ -51,15 +53,17 @@ def score(
     """
     options = ReadOptions(id_field, title_field, text_field, source_field, source, encoding)
     own = report or Report()
-    yield from _score(sources, options, make_scorer(scorer), own)
+    yield from _score(sources, options, make_scorer(scorer), infer_source, own)
     if not report and own.failed:
         first = next((problem for problem in own.problems if problem.failed), "")
         raise FdidxError(f"{own.failed} records could not be read. {first}")
 
 
-def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Report) -> Iterator[ScoredDocument]:
+def _score(
+    sources: Sources, options: ReadOptions, scorer: Scorer, infer: bool, report: Report
+) -> Iterator[ScoredDocument]:
     catalogue = Catalogue(read(sources, options), report, silent)
-    texts = DiskList(PendingText(each, each.place, each.text, each.source, each.retracted) for each in catalogue)
+    texts = DiskList(scoring.pending_text(document, document, infer) for document in catalogue)
     if report.dry_run:
         report.written = len(texts)
         report.usage = scorer.estimate(scoring.to_score(texts))
@@ -69,7 +73,8 @@ def _score(sources: Sources, options: ReadOptions, scorer: Scorer, report: Repor
         scoring.count_if_unscored(report, pending, found)
         yield ScoredDocument(
             id=pending.target.id,
-            source=pending.source,
+            source=pending.source or pending.inferred_source,
+            source_inferred=bool(pending.inferred_source),
             status=found.status,
             claim_count=found.claim_count,
             token_count=found.token_count,

@@ -41,15 +41,17 @@ class Chunk(NamedTuple):
 _Embedded = tuple[ScoredText[Chunk], Vector | None]
 
 
-def pending_chunks(document: Document, replaces: bool, chunking: tuple[int, int]) -> Iterator[PendingText[Chunk]]:
-    """A document as the one or more texts that the index will hold."""
+def pending_chunks(
+    document: Document, replaces: bool, chunking: tuple[int, int], infer: bool
+) -> Iterator[PendingText[Chunk]]:
+    """A document as the one or more texts that the index will hold. Each takes the whole document's tier."""
     texts = chunks(document.text, *chunking)
     shell, record = replace(document, text=""), record_hash(document)
+    whole = scoring.pending_text(Chunk(shell, record, 1, len(texts), replaces), document, infer)
     for number, text in enumerate(texts, 1):
         if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
             shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
-        chunk = Chunk(shell, record, number, len(texts), replaces)
-        yield PendingText(chunk, document.place, text, document.source, document.retracted)
+        yield replace(whole, target=whole.target._replace(document=shell, number=number), text=text)
 
 
 def write_chunks(
@@ -58,6 +60,7 @@ def write_chunks(
     embedder: Embedder | None,
     texts: DiskList[PendingText[Chunk]],
     scores: Iterable[ScoredText[Chunk]],
+    rate: float | None,
     report: Report,
     progress: Progress,
 ) -> None:
@@ -99,7 +102,7 @@ def write_chunks(
             address = {"_index": index.name, "_id": chunk_id(pending.target.document.id, pending.target.number)}
             yield bulk.Write((pending, score), {"index": address}, source)
 
-    for done, ((pending, score), _, error) in enumerate(bulk.write(index.cluster, writes()), 1):
+    for done, ((pending, score), _, error) in enumerate(bulk.write(index.cluster, writes(), rate), 1):
         account(pending, error)
         if not error:
             scoring.count_if_unscored(report, pending, score)
