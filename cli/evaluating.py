@@ -96,9 +96,10 @@ def evaluate(
 @click.option("--qrels", required=True, type=options.INPUT, help=_QRELS)
 @options.window
 @click.option("--apply", is_flag=True, help="Save the result in the index. No document is rewritten.")
+@click.option("--save-mode", is_flag=True, help="With --apply, also make the best mode the index's default.")
 @options.as_json
 def tune(index: "Index", as_json: bool, **rest: Any) -> None:
-    """Fit the scale and the authority weights to your judgments."""
+    """Fit the scale and the authority weights to your judgments, and compare the modes."""
     found = index.tune(**rest)
     if as_json:
         print_json(found)
@@ -110,8 +111,11 @@ def tune(index: "Index", as_json: bool, **rest: Any) -> None:
     ]
     print_table(["ranking", ">nDCG@10", "what tuned gains"], rows, title=f"{found.queries} queries, cross-validated")
     print_table(["~setting", ">value"], [("scale", found.scale), *found.authority.items()], title="\nBest settings")
+    print_table(["mode", ">nDCG@10"], [(mode, number(value)) for mode, value in found.modes.items()], title="\nModes")
     verdict = "FD* helps on these queries." if found.helps else "FD* does not help on these queries beyond chance."
     click.echo(f"\n{verdict} " + ("The settings are saved." if found.applied else "Save the settings with --apply."))
+    default = "It is now the default." if found.mode_saved else "Make it the default with --apply --save-mode."
+    click.echo(f"The best mode is {found.best_mode}. {default}")
 
 
 @click.command()

@@ -27,7 +27,7 @@ def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
 @click.command()
 @click.argument("text", default="")
 @options.index
-@click.option("--mode", type=options.MODE, help="[default: fd, or bm25-fd with no embedder or vector]")
+@click.option("--mode", type=options.MODE, help="[default: the index's; else fd, or bm25-fd with no embedder]")
 @click.option("--size", default=10, show_default=True, help="How many hits.")
 @click.option("--offset", "--from", default=0, help="How many hits to skip, for later pages.")
 @options.window
@@ -66,7 +66,7 @@ def search(
     else:
         result = index.search(text, vector=vector, **rest)
         if not rest["mode"] and result.mode != "fd":
-            say(f"{index.name} records no embedder, so this is {result.mode}. For fd, pass --vector.")
+            say(f"This is {result.mode}. For fd, pass --mode fd, and --vector if {index.name} records no embedder.")
         if not result.hits:
             say("No document matches.")
         elif rest["explain"]:

@@ -140,6 +140,7 @@ def status(index: "Index", as_json: bool) -> None:
         "Embedder": profile.embedder or "not recorded",
         "Vectors": f"{profile.vector.name} ({profile.vector.space})" if profile.vector else "none",
         "Scale": f"{profile.scale:g}" + (" (tuned)" if profile.tuned else ""),
+        "Saved mode": profile.mode or "none",
         "Inferred tiers": "on" if profile.infer_source else "off",
         "Authority": ", ".join(f"{source} {weight:g}" for source, weight in profile.authority.items()),
         "Z": f"mean {number(found.z_mean, '.2f')}, deviation {number(found.z_deviation, '.2f')}",

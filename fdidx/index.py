@@ -262,7 +262,7 @@ class Index:
         """Rank the documents for a question, given as words, as a vector, or as both.
 
         Args:
-            mode: By default `fd`, or `bm25-fd` where there is neither a vector nor an embedder.
+            mode: By default the one that `tune` saved; else `fd`, or `bm25-fd` with neither a vector nor an embedder.
             size, offset: How many hits to return, and how many to skip.
             filter: A string such as `year>=2015`, a query as a dict, or a list of those.
             explain: Also give each hit its claims and its rank before FD*.
@@ -359,10 +359,15 @@ class Index:
         judgments = None if qrels is None else read_qrels(qrels)
         return evaluate(self._searcher(), read_queries(queries), judgments, modes, measures, options)
 
-    def tune(self, queries: Queries, qrels: File | Qrels, *, window: int = 20, apply: bool = False) -> Tuning:
-        """Fit the scale and the authority weights to your judgments, and with `apply` save them in the index."""
+    def tune(
+        self, queries: Queries, qrels: File | Qrels, *, window: int = 20, apply: bool = False, save_mode: bool = False
+    ) -> Tuning:
+        """Fit the scale and the authority weights to your judgments, and compare the modes.
+
+        `apply` saves the fit in the index, and `save_mode` also makes the best mode its default.
+        """
         with self._changing():
-            return tune(self._new_searcher(), read_queries(queries), read_qrels(qrels), window, apply)
+            return tune(self._new_searcher(), read_queries(queries), read_qrels(qrels), window, apply, save_mode)
 
     def audit(self, *, compare: str | Scorer | None = None, sample: int = DEFAULT_SAMPLE) -> DensityAudit:
         """Check that density varies and is not just length, and how the scorer `compare` agrees on a sample."""

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fdidx import FdidxError
+from fdidx import FdidxError, Index
 from fdidx.evaluation import statistics
 from tests.corpus import QUESTION, documents, ids, stored, vector, versions, write_jsonl
 
@@ -120,6 +120,26 @@ def test_tune_says_when_fd_does_not_help(index, cli, tmp_path):
     (tmp_path / "qrels").write_text("".join(f"{q} 0 {d} 1\n" for q in qrels for d in qrels[q]))
     assert "does not help" in cli("tune", "--queries", queries, "--qrels", tmp_path / "qrels", index=index).stdout
     assert index.tune(queries, qrels).scale == 0 < index.status().profile.scale
+
+
+def test_tune_compares_the_modes_and_can_save_the_best(index, cli, tmp_path):
+    index.ingest(documents(120))
+    queries = [{"id": f"q{n}", "text": f"Study {n}", "vector": vector(5000 + n).tolist()} for n in range(30)]
+    file, qrels = write_jsonl(tmp_path / "queries", queries), {f"q{n}": {f"d{n}": 1} for n in range(30)}
+    compared = index.eval(file, qrels, modes=["cosine", "bm25", "bm25-fd", "hybrid", "hybrid-fd"]).modes
+    found = index.tune(file, qrels, apply=True)
+    for mode, result in compared.items():
+        assert found.modes[mode] == pytest.approx(result.measures["nDCG@10"].mean)
+    assert (found.best_mode, found.modes["bm25"]) == ("bm25", 1)
+    assert index.search("Study 3", vector=vector(1)).mode == "fd"
+
+    (tmp_path / "qrels").write_text("".join(f"q{n} 0 d{n} 1\n" for n in range(30)))
+    tune = ["tune", "--queries", file, "--qrels", tmp_path / "qrels", "--save-mode"]
+    assert "--save-mode needs --apply" in cli(*tune, index=index, status=1).stderr
+    assert "The best mode is bm25. It is now the default." in cli(*tune, "--apply", index=index).stdout
+    saved = Index(index.name, index.cluster.url)
+    assert saved.search("Study 3", vector=vector(1)).mode == "bm25"
+    assert saved.search(vector=vector(1)).mode == saved.search("Study 3", vector=vector(1), mode="fd").mode == "fd"
 
 
 def test_audit(sample, cli, tmp_path):

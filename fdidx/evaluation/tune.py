@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fdidx.cluster.profile import DEFAULT_SCALE
+from fdidx.cluster.profile import DEFAULT_SCALE, ProfileChanges
 from fdidx.cluster.store import ProfileStore
 from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
@@ -17,7 +17,7 @@ from fdidx.evaluation.statistics import Difference
 from fdidx.extras import require_extra
 from fdidx.query import stored
 from fdidx.query.blend import Blend
-from fdidx.query.modes import COSINE
+from fdidx.query.modes import COSINE, MODES, PLAIN, Mode
 from fdidx.query.options import SearchOptions
 from fdidx.query.queries import Query
 from fdidx.query.searcher import Searcher
@@ -27,7 +27,7 @@ Floats = NDArray[np.float64]
 _FOLDS = 5
 _FEWEST_QUERIES = 10
 _MOST_SOURCES = 12
-_SCALES = np.array([0, 0.125, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4])
+_SCALES = np.array([0, 0.125, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6, 8, 12])
 _WEIGHTS = np.round(np.arange(0.4, 1.81, 0.1), 1)
 _DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 
@@ -47,6 +47,10 @@ class Tuning:
     helps: bool
     """Whether the interval of the gain over cosine is above 0."""
     applied: bool
+    modes: dict[Mode, float]
+    """Each mode's figure. That of `fd` is `tuned`; the others are with the settings as they were."""
+    best_mode: Mode
+    mode_saved: bool
 
 
 @dataclass(frozen=True)
@@ -69,13 +73,16 @@ class _Windows:
         return np.asarray(top @ _DISCOUNTS[: top.shape[1]])
 
 
-def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, apply: bool) -> Tuning:
-    """Fit the scale and the weights, and with `apply` save them."""
+def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, apply: bool, save_mode: bool) -> Tuning:
+    """Fit the scale and the weights, compare the modes, and save what is asked for."""
     require_extra("eval", "Tuning")
+    if save_mode and not apply:
+        raise FdidxError("`save_mode` needs `apply`, since the modes are compared with the tuned fd.")
     profile = searcher.layout.profile
     queries = judged(queries, qrels)
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")
+    queries = searcher.prepared(queries, MODES)
     windows = _windows(searcher, queries, qrels, window)
     if not windows.gain.any():
         raise FdidxError("No hit is a relevant document. Check that the judgments use this index's ids.")
@@ -90,9 +97,14 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
     else:  # The fit does not generalise: keep what does.
         scale = profile.scale if current.mean() > cosine.mean() else 0.0
         authority = profile.authority
+    modes: dict[Mode, float] = {"fd": float(held_out.mean()), "cosine": float(cosine.mean())}
+    modes |= {mode: _mean_ndcg(searcher, queries, qrels, mode, window) for mode in MODES if mode not in modes}
+    best_mode = max(modes, key=modes.__getitem__)
     if apply:
-        tuned = ProfileStore(searcher.index).update(scale=scale, authority=authority, tuned=True)
-        stored.install(searcher.index.cluster, tuned.profile)
+        changes = ProfileChanges(scale=scale, authority=authority, tuned=True)
+        if save_mode:
+            changes["mode"] = best_mode
+        stored.install(searcher.index.cluster, ProfileStore(searcher.index).update(**changes).profile)
     over_cosine = statistics.difference(held_out, cosine)
     return Tuning(
         queries=len(queries),
@@ -105,6 +117,9 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
         over_current=statistics.difference(held_out, current),
         helps=over_cosine.low > 0,
         applied=apply,
+        modes=modes,
+        best_mode=best_mode,
+        mode_saved=save_mode,
     )
 
 
@@ -125,6 +140,13 @@ def _windows(searcher: Searcher, queries: list[Query], qrels: Qrels, width: int)
             source[row, column] = numbers.get(hit.source or "", len(numbers))
             gain[row, column] = max(qrels[query].get(hit.id, 0), 0) / ideal
     return _Windows(Blend.of(searcher.layout.profile, options, COSINE), list(numbers), cosine, density, source, gain)
+
+
+def _mean_ndcg(searcher: Searcher, queries: list[Query], qrels: Qrels, mode: Mode, window: int) -> float:
+    options = SearchOptions(mode=mode, window=window) if mode in PLAIN else SearchOptions(mode=mode)
+    run = searcher.search_many(queries, options, with_documents=False)
+    rankings = {query: [hit.id for hit in result] for query, result in run.items()}
+    return float(np.mean(list(statistics.per_query(rankings, qrels, ["nDCG@10"])["nDCG@10"].values())))
 
 
 def _cross_validated(windows: _Windows, queries: list[Query], scale: float, weights: Floats) -> Floats:

@@ -54,7 +54,17 @@ class Searcher:
         """Whether these queries can be searched by vector."""
         return self.embedder is not None or all(query.vector is not None for query in queries)
 
+    def _default_mode(self, queries: Sequence[Query]) -> Mode:
+        """The mode that `tune` has saved, if the queries come in the forms that it needs."""
+        has_vectors = self.has_vectors(queries)
+        has_words = all(query.text.strip() for query in queries)
+        for mode, first_pass in MODES.items():
+            is_possible = (has_vectors or not first_pass.by_vector) and (has_words or not first_pass.by_words)
+            if mode == self.layout.profile.mode and is_possible:
+                return mode
+        return "fd" if has_vectors else "bm25-fd"
+
     def _plan(self, queries: Sequence[Query], options: SearchOptions, with_documents: bool) -> SearchPlan:
-        mode = options.mode or ("fd" if self.has_vectors(queries) else "bm25-fd")
+        mode = options.mode or self._default_mode(queries)
         options.refuse_unused([mode])
         return SearchPlan.of(self.index, self.layout, options, mode, with_documents)
