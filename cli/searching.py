@@ -1,18 +1,17 @@
 """The search command."""
 
 import json
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fdidx.cli import options
-from fdidx.cli.terminal import Strong, clean, number, print_json, print_table, say
+from fdidx.cli.hits import explained, print_hits
+from fdidx.cli.terminal import clean, print_json, say
 
 if TYPE_CHECKING:
     from fdidx.index import Index
-    from fdidx.query.hits import Hit, SearchResult
 
 
 def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
@@ -33,7 +32,8 @@ def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
 @options.window
 @options.ranking
 @click.option("--vector", callback=_vector, help="Your own query vector: a JSON list, or a file of one.")
-@click.option("--explain", is_flag=True, help="Show each hit's claims and arithmetic.")
+@click.option("--explain", is_flag=True, help="Show each hit's arithmetic and strongest claims.")
+@click.option("--all-claims", is_flag=True, help="With --explain, show every claim.")
 @click.option("--dsl", is_flag=True, help="Print the request in place of the hits.")
 @click.option("--queries", type=options.INPUT, help="A file of queries, in place of TEXT.")
 @click.option("--run", type=options.OUTPUT, help="The TREC run file to write for --queries.")
@@ -43,6 +43,7 @@ def search(
     index: "Index",
     ranking: dict[str, Any],
     vector: Any,
+    all_claims: bool,
     dsl: bool,
     queries: str | None,
     run: str | None,
@@ -53,6 +54,8 @@ def search(
     rest |= ranking
     if bool(queries) != bool(run) or (queries and (text or vector or dsl or as_json)):
         raise click.UsageError("--queries and --run go together, in place of TEXT, --vector, --dsl and --json.")
+    if all_claims and (not rest["explain"] or dsl or as_json or queries):
+        raise click.UsageError("--all-claims goes with --explain's text. JSON has every claim anyway.")
     if queries and run:
         from fdidx.evaluation.queries import write_run
 
@@ -70,58 +73,9 @@ def search(
         if not result.hits:
             say("No document matches.")
         elif rest["explain"]:
-            click.echo(clean("\n\n".join(_explained(hit, result) for hit in result)))
+            click.echo(clean("\n\n".join(explained(hit, result, all_claims) for hit in result)))
         else:
-            _print_hits(result)
-
-
-def label(hit: "Hit", width: int = 110) -> str:
-    words = " ".join((hit.title or hit.text[: 2 * width]).split())
-    if len(words) > width:
-        words = words[: width - 1] + "…"
-    return f"[retracted] {words}" if hit.status == "retracted" else words
-
-
-def _source(hit: "Hit") -> str:
-    return hit.source_label if hit.source else "unknown source"
-
-
-def _print_hits(result: "SearchResult") -> None:
-    blend = [f">{result.blend.first_pass.score_name}", ">FD*"] if result.blend else []
-    rows = [
-        [
-            hit.rank,
-            Strong(number(hit.score)),
-            *([number(hit.base_score), number(hit.fd_rescaled)] if blend else []),
-            number(hit.z, "+.1f"),
-            f"{label(hit)}\n{hit.id}, {_source(hit)}",
-        ]
-        for hit in result
-    ]
-    print_table([">#", ">score", *blend, ">Z", "~document"], rows)
-
-
-def _explained(hit: "Hit", result: "SearchResult") -> str:
-    moved = (hit.base_rank or hit.rank) - hit.rank
-    movement = f"{'up' if moved > 0 else 'down'} {abs(moved)} from {hit.base_rank}" if moved else "not moved"
-    lines = [f"{hit.id}, {_source(hit)}, authority {hit.authority:g}; {movement}"]
-    if hit.raw is None:
-        lines.append(f"{hit.status}: " + ("no FD*" if hit.status == "retracted" else "ranks as Z = 0"))
-    else:
-        lines.append(
-            f"{hit.claim_count} claims in {hit.token_count} tokens: FD_raw {hit.raw:.4f}, bin {hit.bin}, Z {hit.z:+.2f}"
-        )
-    if result.blend:
-        lines += result.blend.explain(hit.base_score, hit.fd_rescaled or 0.0, hit.z, hit.authority)
-    else:
-        lines.append(f"score {hit.score:.4f}")
-    if hit.claims is None and hit.raw:
-        lines.append("Its claims are not stored; `fdidx enrich --store-claims` keeps them.")
-    for claim in hit.claims or ():
-        said = " ".join(claim.text.split())
-        said = said if claim.kind == "statement" else f"  {claim.kind.replace('_', ' ')}: {said}"
-        lines.append(textwrap.fill(said, 100, initial_indent=f"  {claim.prob_fact:.2f}  ", subsequent_indent=" " * 8))
-    return f"{hit.rank}. {label(hit)}\n" + textwrap.indent("\n".join(lines), "   ")
+            print_hits(result)
 
 
 COMMANDS = (search,)

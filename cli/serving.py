@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fdidx.cli import options
-from fdidx.cli.searching import label
+from fdidx.cli.hits import label
 from fdidx.cli.terminal import Strong, print_table, say
 from fdidx.errors import FdidxError
 from fdidx.query.modes import Mode

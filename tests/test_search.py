@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -184,3 +185,16 @@ def test_the_terminal_shows_documents_as_text(index, cli):
     table, explained = (cli("search", "pain", *more, index=index).stdout for more in ([], ["--explain"]))
     assert "[bold]Red" in table and "\x1b" not in table + explained
     assert all(part in explained for part in ("sample: 200 adults", "bin short", "0.5 × cosine", "not moved"))
+
+
+def test_explain_puts_each_figure_under_its_sentence_and_the_strongest_first(index, cli):
+    methods = "Sepsis is common. We searched MEDLINE and Embase. Two authors extracted data. Bias was assessed twice."
+    finding = "Corticosteroids probably reduce mortality (RR 0.91, 95% CI 0.84 to 0.99)."
+    index.ingest({"text": f"{methods} {finding} Guidelines vary widely between countries."})
+    shown = cli("search", "sepsis", "--explain", index=index).stdout
+    claims = re.findall(r"(?m)^ +\d\.\d\d  (.*)", shown)
+    assert claims[:3] == [finding, "  effect: RR 0.91", "  interval: 95% CI 0.84 to 0.99"] and len(claims) == 5
+    assert "2 weaker claims" in shown and "name:" not in shown
+    everything = cli("search", "sepsis", "--explain", "--all-claims", index=index).stdout
+    assert "Bias was assessed twice." in everything and "weaker" not in everything
+    cli("search", "sepsis", "--all-claims", index=index, status=2)
