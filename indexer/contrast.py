@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fdidx.cluster.index_client import IndexClient, Request
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of
 from fdidx.density.offline import OfflineScorer
@@ -28,17 +29,19 @@ _WEAKEST = 0.15
 _FULL_SPREAD = 0.031
 
 
-def measure_contrast(index: IndexClient, profile: Profile) -> float:
+def measure_contrast(index: IndexClient, layout: Layout) -> float:
     """The contrast of an index, from a sample of its documents."""
+    profile = layout.profile
     sample = index.sample(["fd.raw", *filter(None, (profile.title_field, profile.text_field))], _SAMPLE)
     raws = [source["fd"]["raw"] for source in sample]
     if len(raws) < _FEWEST:
         return 1.0
     if profile.scorer_identity != OfflineScorer.identity:
         return contrast_by_spread(raws)
-    # Where the text cannot be searched, documents at random stand in for a search's hits.
-    windows = _windows(index, profile, sample[:_WINDOWS]) or list(batched(raws, _WINDOW))
-    return contrast_by_findings(raws, windows)
+    is_text = all(each.fields.get(profile.text_field, {}).get("type") == "text" for each in layout.indexes)
+    windows = _windows(index, profile, sample[:_WINDOWS]) if is_text else []
+    # Where the text cannot be searched so, documents at random stand in for a search's hits.
+    return contrast_by_findings(raws, windows or list(batched(raws, _WINDOW)))
 
 
 def contrast_by_findings(raws: ArrayLike, windows: Sequence[Sequence[float]]) -> float:
@@ -65,7 +68,7 @@ def _windows(index: IndexClient, profile: Profile, sample: list[Json]) -> list[l
     requests = []
     for source in sample:
         opening = f"{text_of(source, profile.title_field)} {text_of(source, profile.text_field)}"[:2000]
-        like = {"like": opening, "fields": [profile.text_field], "fail_on_unsupported_field": False} | _LIKE
+        like = {"like": opening, "fields": [profile.text_field]} | _LIKE
         query = {"bool": {"must": {"more_like_this": like}, "filter": {"exists": {"field": "fd.raw"}}}}
         body = {"size": _WINDOW, "query": query, "track_total_hits": False, "stored_fields": "_none_"}
         requests.append(Request(body | {"docvalue_fields": ["fd.raw"]}, {}))

@@ -42,10 +42,11 @@ def estimate_scale(vectors: NDArray[np.float32], contrast: float) -> float:
 def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     """Bring the profile and the stored templates up to date. Returns why the calibration no longer fits."""
     index.refresh()
-    profile = index.layout().profile
+    layout = index.layout()
+    profile = layout.profile
     z = z_statistics(index)
     if z.documents and (anew or z.documents >= 2 * profile.scale_count):
-        contrast = measure_contrast(index, profile)
+        contrast = measure_contrast(index, layout)
         changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index), contrast=contrast)
         if profile.vector and not profile.tuned:
             changes["scale"] = estimate_scale(_vectors(index, profile.vector.name), contrast)

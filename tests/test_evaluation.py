@@ -130,7 +130,7 @@ def test_tune_compares_the_modes_and_can_save_the_best(index, cli, tmp_path):
     found = index.tune(file, qrels, apply=True)
     for mode, result in compared.items():
         assert found.modes[mode] == pytest.approx(result.measures["nDCG@10"].mean)
-    assert (found.best_mode, found.modes["bm25"]) == ("bm25", 1)
+    assert found.best_mode == "bm25" and found.modes["bm25"] > 0.9 > found.modes["fd"]
     assert index.search("Study 3", vector=vector(1)).mode == "fd"
 
     (tmp_path / "qrels").write_text("".join(f"q{n} 0 d{n} 1\n" for n in range(30)))
