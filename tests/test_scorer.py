@@ -143,7 +143,7 @@ def test_the_scores_are_those_of_this_version():
     summary = [(score.token_count, [claim[1:] for claim in score.claims]) for score in scores]
     model = json.dumps(weights.load("findings"), sort_keys=True)
     digest = hashlib.sha256(f"{summary}{model}".encode()).hexdigest()[:12]
-    assert (OfflineScorer.identity, digest) == ("offline-2", "fc571fe5a557")
+    assert (OfflineScorer.identity, digest) == ("offline-2", "387c2801b2f2")
 
 
 def test_only_the_english_of_a_mixed_text_is_scored():

@@ -19,7 +19,7 @@ _USUAL_WORDS = 20
 _TELLING_WEIGHT = 180
 # Doctors marked only the finding that they were asked about, so even a plain one has low odds of a mark. These
 # two turn those odds into a degree, from 0 to 1. They were chosen on the questions for fitting and tuning.
-_EVEN_AT = -1.5
+_EVEN_AT = -1.75
 _STEEPNESS = 2.0
 
 

@@ -15,7 +15,7 @@ _DEGREE_OF_AN_ESTIMATE = 0.55
 _DEGREE_OF_A_CHANGE = 0.4
 # Methods and tables are full of other quantities, so those are claims only in a finding, and only the first few.
 _DEGREE_FOR_QUANTITIES = 0.3
-_MOST_QUANTITIES = 5
+_MOST_QUANTITIES = 7
 _FULL_SUBSTANCE = 4
 """So many subject words and figures make a whole finding. With no subject word, there is only a stock phrase."""
 
