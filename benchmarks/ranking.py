@@ -4,25 +4,39 @@ import hashlib
 import re
 import time
 import zlib
+from functools import cache
 
 import numpy as np
 
-from benchmarks.common import arguments, corpus_files, loaded, rows, table
+from benchmarks.common import arguments, corpus_files, loaded, rows, table, with_vectors
+from fdidx import Index
 from fdidx.density.calibration import Calibration
+from fdidx.embed import DEFAULT_MODEL
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
 from fdidx.records import EVIDENCE_TIERS
 from tests.corpus import scan
 
+TRIALS = ("medical/queries/trials.jsonl", "medical/qrels/trials.tsv")
+REVIEWS = ("medical/queries/reviews.jsonl", "medical/qrels/reviews.tsv")
+BOTH = ("medical/queries/reviews.jsonl", "medical/qrels/reviews-and-summaries.tsv")
+LIVEQA = ("liveqa/queries.jsonl", "liveqa/qrels.tsv")
+# The corpus, the queries and the judgments. What follows a corpus's hyphen says how it is indexed.
 SETS = {
-    "trials": ("medical", "medical/queries/trials.jsonl", "medical/qrels/trials.tsv"),
-    "reviews": ("medical", "medical/queries/reviews.jsonl", "medical/qrels/reviews.tsv"),
-    "reviews and summaries": ("medical", "medical/queries/reviews.jsonl", "medical/qrels/reviews-and-summaries.tsv"),
+    "passages": ("passages", "passages/check.jsonl", "passages/qrels.tsv"),
+    "trials": ("medical", *TRIALS),
+    "trials, no labels": ("medical-unlabelled", *TRIALS),
+    "trials alone": ("medical-trials", *TRIALS),
+    "reviews": ("medical", *REVIEWS),
+    "reviews, no labels": ("medical-unlabelled", *REVIEWS),
+    "reviews and summaries": ("medical", *BOTH),
+    "reviews and summaries, no labels": ("medical-unlabelled", *BOTH),
     "scifact": ("scifact", "scifact/queries.jsonl", "scifact/qrels.tsv"),
-    "liveqa": ("liveqa", "liveqa/queries.jsonl", "liveqa/qrels.tsv"),
-    "liveqa, e5": ("liveqa", "liveqa/queries.jsonl", "liveqa/qrels.tsv"),
+    "liveqa": ("liveqa", *LIVEQA),
+    "liveqa, e5": ("liveqa-e5", *LIVEQA),
     "HealthFC evidence@5": ("medical", "medical/queries/healthfc.jsonl", None),
 }
+CROSS_ENCODED = ("passages", "trials", "reviews", "reviews and summaries", "scifact", "liveqa")
 SEARCHES = {
     "cosine": {"mode": "cosine"},
     "**fd**": {},
@@ -33,22 +47,38 @@ SEARCHES = {
     "hybrid": {"mode": "hybrid"},
     "hybrid-fd": {"mode": "hybrid-fd"},
 }
-PAIRS = [
-    *((name, "cosine") for name in ("**fd**", "fd, authority off", "fd, `--rescale minmax`", "bm25")),
-    *((name, "cosine") for name in ("authority alone", "digits, authority off", "random prior")),
-    ("fd, authority off", "digits, authority off"),
-    ("bm25-fd", "bm25"),
-    ("hybrid-fd", "hybrid"),
-]
+PAIRS = [("**fd**", "cosine"), ("fd, authority off", "digits, authority off"), ("hybrid-fd", "hybrid")]
 
 
-def is_tuning(query_id):
-    return hashlib.sha256(query_id.encode()).digest()[0] % 2 == 0
+def held_out(name, query_ids):
+    """The queries that no default was chosen on. The passages' own are in another file."""
+    return [query for query in query_ids if name == "passages" or hashlib.sha256(query.encode()).digest()[0] % 2]
 
 
-def digit_z(files):
+@cache
+def index_of(data, name):
+    corpus, _, variant = name.partition("-")
+    if variant == "e5":
+        return loaded(data, corpus, "-e5", model="intfloat/e5-small-v2")
+    whole = loaded(data, corpus)
+    if not variant:
+        return whole
+    records = with_vectors(whole)
+    if variant == "trials":
+        wanted = {row["id"] for row in rows(data / "medical/corpus/trials.jsonl.gz")}
+        records = (record for record in records if record["id"] in wanted)
+    else:
+        records = (record | {"source": None} for record in records)
+    index = Index(f"bench-{name}")
+    assert index.ingest(records, model=DEFAULT_MODEL).ok
+    return index
+
+
+@cache
+def digit_z(data, corpus):
     """Z as fdidx computes it, of numbers per word in place of claims."""
-    counts = {r["id"]: (len(r["text"].split()), len(re.findall(r"\d+(?:[.,]\d+)*", r["text"]))) for r in rows(*files)}
+    records = rows(*corpus_files(data, corpus))
+    counts = {r["id"]: (len(r["text"].split()), len(re.findall(r"\d+(?:[.,]\d+)*", r["text"]))) for r in records}
     calibration = Calibration.fit([n for n, _ in counts.values()], [found / n for n, found in counts.values()])
     return {name: calibration.place(n, found / n)[1] for name, (n, found) in counts.items()}
 
@@ -88,47 +118,45 @@ def main():
     model, crossed, latencies = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2"), {}, []
     results, scales, cross_lines = {}, [], []
     for name, (corpus, query_file, qrels_file) in SETS.items():
-        e5 = name.endswith("e5")
-        index = loaded(given.data, corpus, *["-e5"] * e5, model="intfloat/e5-small-v2" if e5 else None)
+        index = index_of(given.data, corpus)
         qrels = qrels_file and read_qrels(given.data / qrels_file)
         queries = {
             q.id: q.text
             for q in read_queries(given.data / query_file)
             if not qrels or any(qrels.get(q.id, {}).values())
         }
-        runs, scale = all_rankings(index, queries, digit_z(corpus_files(given.data, corpus)))
+        runs, scale = all_rankings(index, queries, digit_z(given.data, corpus.partition("-")[0]))
         results[name] = {run: values(rankings, qrels) for run, rankings in runs.items()}
         scales.append(scale)
-        if qrels and not e5 and (some := [query for query in queries if not is_tuning(query)][: given.cross]):
+        if name in CROSS_ENCODED and given.cross:
+            some = held_out(name, queries)[: None if name == "passages" else given.cross]
             for query in (query for query in some if (corpus, query) not in crossed):
                 hits, start = runs["cosine"][query], time.perf_counter()
                 scores = model.predict([(queries[query], f"{hit.title} {hit.text}") for hit in hits])
                 latencies.append(time.perf_counter() - start)
                 crossed[corpus, query] = [hits[at] for at in np.argsort(-scores)]
             reranked = values({query: crossed[corpus, query] for query in some}, qrels)
-            each = [[found[q] for q in some] for found in (results[name]["cosine"], results[name]["**fd**"], reranked)]
-            cross_lines.append([name, *(f"{np.mean(v):.3f}" for v in each), shown(statistics.difference(*each[1:]))])
+            compared = [*(results[name][run] for run in ("cosine", "fd, authority off", "**fd**")), reranked]
+            each = [[found[q] for q in some] for found in compared]
+            gain = shown(statistics.difference(*each[2:]))
+            cross_lines.append([f"{name} ({len(some)})", *(f"{np.mean(v):.3f}" for v in each), gain])
 
-    means = [[run, *(f"{np.mean(list(found[run].values())):.3f}" for found in results.values())] for run in runs]
-    header = ["", *(f"{name} ({len(found['cosine'])})" for name, found in results.items())]
-    table("Whole sets", header, [*means, ["`scale`", *scales]])
-    held_out = {name: [q for q in found["cosine"] if not is_tuning(q)] for name, found in results.items()}
-    differences = [
-        [
-            " − ".join(pair),
-            *(
-                shown(statistics.difference(*([found[run][q] for q in held_out[name]] for run in pair)))
-                for name, found in results.items()
-            ),
-        ]
-        for pair in PAIRS
+    means = [
+        [f"{name} ({len(found['cosine'])})", *(f"{np.mean(list(found[run].values())):.3f}" for run in runs), scale]
+        for (name, found), scale in zip(results.items(), scales, strict=True)
     ]
-    table("Held-out half", ["", *(f"{name} ({len(some)})" for name, some in held_out.items())], differences)
+    table("Whole sets", ["", *runs, "`scale`"], means)
+    differences = []
+    for name, found in results.items():
+        some = held_out(name, found["cosine"])
+        gains = (statistics.difference(*([found[run][q] for q in some] for run in pair)) for pair in PAIRS)
+        differences.append([f"{name} ({len(some)})", *map(shown, gains)])
+    table("Held-out queries", ["", *map(" − ".join, PAIRS)], differences)
     if latencies:
-        title = f"Cross-encoder, {given.cross} held-out queries a set, {np.median(latencies):.2f} s a query"
-        table(title, ["", "cosine", "fd", "cross-encoder", "fd − cross-encoder"], cross_lines)
+        title = f"Cross-encoder, on held-out queries, {np.median(latencies):.2f} s a query"
+        table(title, ["", "cosine", "fd, authority off", "fd", "cross-encoder", "fd − cross-encoder"], cross_lines)
 
-    medical = loaded(given.data, "medical")
+    medical = index_of(given.data, "medical")
     found = scan(medical, {"_source": False, "docvalue_fields": ["fd.raw", "fd.token_count"]})
     fds = {
         hit["_id"]: (hit["fields"]["fd.token_count"][0], hit["fields"]["fd.raw"][0])

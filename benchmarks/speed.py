@@ -15,6 +15,7 @@ from fdidx.cluster.client import dumps
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
+from fdidx.query.modes import MODES
 
 FDIDX = [sys.executable, "-m", "fdidx.cli"]
 run = partial(subprocess.run, check=True, capture_output=True)
@@ -146,7 +147,7 @@ def batch_rows(index, data):
     cases = {
         "search --queries": (partial(index.search_many, file, documents=False), (["fd"], 10)),
         "eval": (partial(index.eval, file, qrels), (["cosine", "bm25", "fd"], 20)),
-        "tune": (partial(index.tune, file, qrels), (["fd"], 20)),
+        "tune": (partial(index.tune, file, qrels), (list(MODES), 20)),
     }
     for name, (together, alone) in cases.items():
         ours, peer = (min(seconds(*call) for _ in range(3)) for call in ((together,), (in_turn, *alone)))

@@ -28,6 +28,7 @@ FOLDS = 5
 
 class Sentence(NamedTuple):
     article: str
+    text: str
     features: set[str]
     size: float
     results: set[str]
@@ -58,7 +59,7 @@ def read_sentences(data, questions="fit"):
                 spans = marks[chunk["article"]]
                 results = {result for span, result in spans if len(own & span) >= 0.6 * min(len(own), len(span))}
                 names = {each if isinstance(each, str) else " ".join(each) for each in features(sentence)}
-                found.append(Sentence(chunk["article"], names, feature_size(sentence), results))
+                found.append(Sentence(chunk["article"], sentence.text, names, feature_size(sentence), results))
     return found
 
 
@@ -96,15 +97,11 @@ def main():
     odds = np.array([log_odds(models[fold_of(each.article)], each) for each in found])
     marked, null = np.array([(bool(each.results), each.is_null) for each in found]).T
     kinds = {"No difference": null, "Other results": marked & ~null}
-    lines = [
-        [
-            name,
-            kind.sum(),
-            f"{roc_auc_score(kind[kind | ~marked], odds[kind | ~marked]):.3f}",
-            f"{np.median(odds[kind]):.2f}",
-        ]
-        for name, kind in kinds.items()
-    ]
+    lines = []
+    for name, kind in kinds.items():
+        beside_unmarked = kind | ~marked
+        auc = roc_auc_score(kind[beside_unmarked], odds[beside_unmarked])
+        lines.append([name, kind.sum(), f"{auc:.3f}", f"{np.median(odds[kind]):.2f}"])
     table("Marked sentences, cross-validated by article", ["", "Sentences", "AUC", "Median log odds"], lines)
 
 
