@@ -68,27 +68,34 @@ TEXT = {
 }
 
 # What follows rules a text out, whatever the model says.
-PROTOCOL_TITLE = Phrases(
-    "protocol rationale design plan",
-    r"(?:study|trial|review|research) protocol|protocol (?:for|of) (?:an?|the)\b|^protocol|protocol$"
-    r"|rationale (?:and )?design|design (?:and )?(?:rationale|methods|baseline)|analysis plan",
+NOT_A_REPORT = Phrases(
+    "protocol rationale design plan comment commentary letter reply editorial",
+    r"(?:study|trial|review|research) protocol|^protocol|protocol$|^design of |analysis plan"
+    r"|protocol (?:for|of) (?:an?|the) (?:(?!an? )\w+ ){0,12}(?:trial|study|review|rct)"
+    r"|rationale (?:and )?design|design (?:and )?(?:rationale|methods|baseline)"
+    r"|^(?:comment|commentary|letter|reply|editorial) (?:on|to|re)\b",
 )
+"""In a title."""
 PLANNED = Phrases(
-    "will protocol",
-    r"will (?:\w+ )?be (?:\w+ )?(?:random|recruit|enrol|assigned|allocated|conducted|searched)"
-    r"|we will (?:\w+ )?(?:random|recruit|enrol|conduct|search|include)|this (?:is a )?protocol (?:for|descr|outl)",
+    "will protocol plan",
+    r"will (?:\w+ )?be (?:\w+ )?(?:random|recruit|enrol|assigned|allocated|searched)|primary outcomes? will"
+    r"|we (?:will|plan to) (?:\w+ )?(?:random|recruit|enrol|search)|this (?:is a )?protocol (?:for|descr|outl)",
 )
 ANIMALS = frozenset(
-    """animals baboons beagles broilers calves canine cats chickens cows dogs ewes goats hamsters horses lambs macaques
-    mice monkeys mouse murine piglets pigs porcine rabbit rabbits rat rats rodents sheep swine zebrafish""".split()
+    """animals baboons beagles broilers bulls calves canine cats cattle chickens cows dogs ewes foals gilts goats
+    hamsters heifers hens horses lambs macaques mares mice minipigs monkeys mouse murine piglets pigs rabbit rabbits
+    rat rats rodents sheep sows steers swine zebrafish""".split()
 )
 PEOPLE = frozenset(
-    "adolescents adults children infants men participants patients people students subjects volunteers women".split()
+    """adolescents adults babies children infants men neonates newborns participants patients people students subjects
+    volunteers women""".split()
 )
 FOR_LAY_READERS = Phrases(
-    "said says told researchers scientists published you your according new wanted messages plain what",
-    r" (?:said|says|told|you|your|scientists) | (?:the|by) researchers (?!were|who)| researchers (?:\w+ )?"
-    r"(?:found|report|say|at|from|randomly|assigned|gave)| published (?:online|today|this|in the journal)"
+    """said says told researchers scientists published you your according new wanted messages plain what reuters
+    prnewswire healthday announced""",
+    r" (?:said|says|you|your|scientists|reuters|prnewswire|healthday) |(?<!were)(?<!was)(?<!not)(?<!being) told "
+    r"| (?:the|by) researchers (?!were|who)| researchers (?:\w+ )?(?:found|report|say|at|from|randomly|assigned|gave)"
+    r"| published (?:today|this|in the journal|online (?!before|between|from|since|until))|announced (?:today|that)"
     r"| according to (?:a|new|the) (?:new )?(?:study|research|trial)| new (?:study|research|trial) (?:\w+ )?\w+s "
     r"| we wanted to| key messages| plain language summary| what (?:did|does|was studied|is the aim)",
 )

@@ -17,7 +17,8 @@ class Wording:
     """A text's first words, in lower case and without punctuation."""
 
     def __init__(self, text: str) -> None:
-        letters = text.lower().encode("ascii", "replace").translate(_ONLY_LETTERS).decode()
+        unbroken = text.replace("-\n", "").replace("\u00ad", "")
+        letters = unbroken.lower().encode("ascii", "replace").translate(_ONLY_LETTERS).decode()
         self.words = letters.split(maxsplit=WORDS_READ)[:WORDS_READ]
         self.text = " ".join(self.words)
         self.said = frozenset(self.words)
@@ -57,19 +58,22 @@ def cues(title: Wording, text: Wording) -> list[str]:
 
 
 def is_ruled_out(title: Wording, text: Wording) -> bool:
-    """Whether it is a protocol, a study in animals, or written about a study for lay readers."""
+    """Whether it is a protocol, a comment, a study in animals, or written about a study for lay readers."""
     return (
-        study_cues.PROTOCOL_TITLE.within(title.text, title.said)
+        study_cues.NOT_A_REPORT.within(title.text, title.said)
         or study_cues.PLANNED.within(text.text, text.said)
         or study_cues.FOR_LAY_READERS.within(text.text, text.said)
-        or _is_on_animals(title, text)
+        or _is_in_the_future(text)
+        or _is_on_animals(text)
     )
 
 
-def _is_on_animals(title: Wording, text: Wording) -> bool:
-    if study_cues.ANIMALS & title.said and not study_cues.PEOPLE & title.said:
-        return True
+def _is_in_the_future(text: Wording) -> bool:
+    return "will" in text.said and text.words.count("will") > 1 + text.words.count("was") + text.words.count("were")
+
+
+def _is_on_animals(text: Wording) -> bool:
     if study_cues.ANIMALS.isdisjoint(text.said):
         return False
     animals = sum(map(study_cues.ANIMALS.__contains__, text.words))
-    return animals > sum(map(study_cues.PEOPLE.__contains__, text.words))
+    return animals >= sum(map(study_cues.PEOPLE.__contains__, text.words))
