@@ -50,6 +50,10 @@ def test_styled_tags_add_nothing_to_an_empty_sentence():
         ("the ﬁ rst signiﬁ cant cut-o ff value", "the first significant cut-off value"),
         ("in 2019 480 adults and 1 200 000 more", "in 2019 480 adults and 1,200,000 more"),
         ("P = 0.12 Pain fell", "P = 0.12 Pain fell"),
+        (
+            "Selection criteriaTrials of McKay.RESULTSWe saw PubMed",
+            "Selection criteria: Trials of McKay. RESULTS: We saw PubMed",
+        ),
         ("BackgroundPain is common.MethodsWe asked.", "Background: Pain is common. Methods: We asked."),
     ],
 )

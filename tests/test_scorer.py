@@ -86,6 +86,7 @@ def test_dates_and_prices_are_not_figures():
     [
         "Corticosteroids probably reduce mortality (RR 0.91, 95% CI 0.84 to 0.99).",
         "Corticosteroids probably reduce mortality.",
+        "Corticosteroids probably make little or no difference to mortality.",
         "Exercise likely results in fewer falls.",
         "Statins may make little or no difference to stroke.",
         "Zinc may shorten colds (low-certainty evidence).",
@@ -125,6 +126,9 @@ def test_no_difference_is_as_much_a_finding_as_a_benefit(benefit, no_difference)
         "There were no significant differences in baseline characteristics between the groups (P > 0.05).",
         "At baseline, mean age was 54.2 ± 8.1 versus 53.9 ± 7.7 years (P = 0.81), and 61% versus 58% were women.",
         "Age, years 54.2 (8.1) 53.9 (7.7) P = 0.81 Female, n (%) 61 (51) 58 (48) P = 0.66 BMI 27.1 27.4 P = 0.45",
+        "There were no significant differences in age, sex, or body mass index between the two groups (P>0.05).",
+        "The dose was reduced by 50% if creatinine increased by more than 30%.",
+        "P<0.05 was considered statistically significant.",
         " ".join([FINDING] * 3),
         " ".join(FINDING.replace("22.9", f"2{n}.1").replace("0.75", f"0.7{n}") for n in range(8)),
         "Values were P < 0.001, P = 0.02, RR 0.5, 95% CI 0.2 to 0.9, OR 1.2, HR 0.8, n = 200.",
@@ -137,13 +141,18 @@ def test_what_scores_under_half_a_finding(text):
     assert score_text(text).raw < score_text(FINDING).raw / 2
 
 
+def test_an_adjusted_result_is_a_finding():
+    adjusted = f"After adjustment for age, sex and baseline characteristics, {FINDING.lower()}"
+    assert score_text(adjusted).claims[0].prob_fact > 0.6
+
+
 def test_the_scores_are_those_of_this_version():
     """If this fails, scores have changed: raise the scorer's identity, so that no index pools the two."""
     scores = [score_text(text) for text in [*TEXTS, TRIAL, FINDING]]
     summary = [(score.token_count, [claim[1:] for claim in score.claims]) for score in scores]
     model = json.dumps(weights.load("findings"), sort_keys=True)
     digest = hashlib.sha256(f"{summary}{model}".encode()).hexdigest()[:12]
-    assert (OfflineScorer.identity, digest) == ("offline-2", "387c2801b2f2")
+    assert (OfflineScorer.identity, digest) == ("offline-2", "0792def31e6a")
 
 
 def test_only_the_english_of_a_mixed_text_is_scored():

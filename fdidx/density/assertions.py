@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from fdidx.density import lexicon
 from fdidx.density.sentences import Passage
 
-_VERBS = lexicon.VERBS | {"may"}
 _MODAL_MAY = re.compile(r"\bmay\b|^May [a-z]")
 
 
@@ -23,7 +22,7 @@ def assertions(sentences: Iterable[Passage]) -> Iterator[Passage]:
 
 
 def has_verb(sentence: Passage) -> bool:
-    return not _VERBS.isdisjoint(sentence.said) or bool(lexicon.VERB_FORM.search(sentence.text))
+    return not lexicon.VERBS.isdisjoint(sentence.said) or bool(lexicon.VERB_FORM.search(sentence.text))
 
 
 def is_hedged(clause: Passage) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import takewhile
 from operator import eq
 
-from fdidx.density.sentences import Span, plain
+from fdidx.density.sentences import Span, is_label_word, plain
 
 Replace = Callable[[re.Match[str]], str]
 
@@ -37,7 +37,8 @@ _GLUED = re.compile(
     r"\.(?:(?<=[a-z]{2}\.)|(?<=[\d%)\]]\.))"
     r"(?:(?=[A-Z][A-Za-z]|©)|,(?=\s+[A-Z]{4})|(?<!\d\.)\^?[\d¹²³⁰-⁹]{1,3}(?:[,-]\d{1,3}){0,9}(?=\s+[A-Z]|\s*$))"
 )
-_GLUED_LABEL = re.compile(r"(?:Background|Objectives?|Aims?|Purpose|Methods?|Results|Findings|Conclusions?)(?=[A-Z\d])")
+# A capital or a digit in the middle of a word, as in "ResultsWe" and "METHODSWe".
+_GLUED_START = re.compile(r"[A-Z0-9](?<=[A-Za-z]{4}.)(?:(?<=[a-z].)|(?=[a-z]))")
 
 
 class CleanText:
@@ -59,7 +60,7 @@ class CleanText:
         self._replace(_BROKEN_WORD, partial(_hyphen_or_none, words=words))
         self._replace(_THOUSANDS, lambda number: ",".join(number[0].split()))
         self._replace(_GLUED, lambda _: ". ")
-        self._replace(_GLUED_LABEL, lambda label: f"{label[0]}: ")
+        self._replace(_GLUED_START, _after_any_label)
 
     def in_original(self, start: int, end: int) -> Span:
         """Where a stretch of `text` came from."""
@@ -130,6 +131,14 @@ def _without_ligature(match: re.Match[str], words: Container[str]) -> str:
 
 def _hyphen_or_none(match: re.Match[str], words: Container[str]) -> str:
     """A line's end can break "placebo", and also "double-blind", which keeps its hyphen."""
-    before = _LAST_WORD.search(match.string, max(match.start() - 30, 0), match.start())
-    left, right = before[0].lower() if before else "", match[1]
+    left, right = _word_before(match), match[1]
     return "-" if left in words and right in words and left + right not in words else ""
+
+
+def _after_any_label(match: re.Match[str]) -> str:
+    return f": {match[0]}" if is_label_word(_word_before(match)) else match[0]
+
+
+def _word_before(match: re.Match[str]) -> str:
+    found = _LAST_WORD.search(match.string, max(match.start() - 30, 0), match.start())
+    return found[0].lower() if found else ""

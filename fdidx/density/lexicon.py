@@ -43,11 +43,13 @@ GRADE = Phrases(
 )
 # Sentences that have a finding's words and figures, and report none: how groups began, and how they were tested.
 BASELINE = Phrases(
-    "baseline characteristics demographic demographics",
+    "baseline characteristics demographic demographics age",
     r"(?:baseline|demographic|patients?'?|participants?'?) (?:\w+ (?:and \w+ )?)?characteristics|demographic"
-    r"|^at baseline,? (?!and|to)"
+    r"|^at baseline,? (?!and|to)|\bage\b.{0,30}\b(?:sex|gender)\b|\b(?:sex|gender)\b.{0,30}\bage\b"
     r"|(?:similar|comparable|balanced|differ\w*|groups) (?:\w+ )?at baseline(?! and| or|, (?:but|\d))",
 )
+# A result that allows for how groups began is a result.
+ADJUSTED = _set("adjusted adjusting adjustment controlling independent independently irrespective regardless")
 METHOD = Phrases(
     "considered regarded set defined deemed taken accepted power detect test tests",
     r"(?:considered|regarded|deemed|taken|accepted) (?:\w+ ){0,4}significan"
@@ -90,13 +92,13 @@ STOCK = (
     | DESIGN
     | _set(
         """again among analysis average baseline change changed changes ci clearly clinically confidence considerably
-        consistently control controls data demonstrated detected effect effects experimental fig figure finding
-        findings follow furthermore greatly here highly hr indeed intervention interval level levels markedly md mean
-        measure measured measures median moreover much n neither nor noted number numbers observed odds one outcome
-        outcomes overall p primary rate rates ratio reached relative remained respectively result results revealed risk
-        rr score scores sd secondary seen showed significance slightly something statistical statistically strongly
-        study substantial substantially table thing things those three time total treated treatment treatments trend
-        trial two up value values very within"""
+        considered consistently control controls data demonstrated detected effect effects experimental fig figure
+        finding findings follow furthermore greatly here highly hr indeed intervention interval level levels markedly
+        md mean measure measured measures median moreover much n neither nor noted number numbers observed odds one
+        outcome outcomes overall p primary rate rates ratio reached relative remained respectively result results
+        revealed risk rr score scores sd secondary seen showed significance slightly something statistical
+        statistically strongly study substantial substantially table thing things those three time total treated
+        treatment treatments trend trial two up value values very within"""
     )
 )
 VERB_FORM = re.compile(r"[a-z]{2}ed\b|[a-z]{3}(?:[aiu]tes|[iy][sz]es|[cdlnrt]ts|nds|ins|[cdkrv]es|[ao]ys)\b")

@@ -43,8 +43,9 @@ def sentence_claims(text: str, sentence: Passage, seen: set[object]) -> Iterator
     statements = _statements(text, sentence, found)
     degree = 0.0
     if statements:
-        if not is_table_row:
-            degree = _degree(sentence, learned, found) * min((subjects + len(found)) / _FULL_SUBSTANCE, 1)
+        degree = _degree(sentence, learned, found) * min((subjects + len(found)) / _FULL_SUBSTANCE, 1)
+        if degree and (is_table_row or _is_baseline_or_method(sentence)):
+            degree = 0.0
         found += design_feature(text, sentence)
 
     for clause in statements:
@@ -68,22 +69,25 @@ def _degree(sentence: Passage, learned: float, found: list[Figure]) -> float:
         has_estimate = "effect" in kinds and not kinds.isdisjoint(("interval", "p_value"))
         if has_estimate or ("interval" in kinds and not _RESULT_WORDS.isdisjoint(sentence.said)):
             degree = max(degree, _DEGREE_OF_AN_ESTIMATE)
-        elif "proportion" in kinds and not lexicon.FINDINGS.isdisjoint(sentence.said):
+        elif "proportion" in kinds and _may_give_a_change(sentence):
             degree = max(degree, _DEGREE_OF_A_CHANGE)
-    if degree > 0.01:
-        lower = sentence.text.lower()
-        if lexicon.BASELINE.within(lower, sentence.said) or lexicon.METHOD.within(lower, sentence.said):
-            return 0.0
     return degree
 
 
+def _is_baseline_or_method(sentence: Passage) -> bool:
+    lower, said = sentence.text.lower(), sentence.said
+    is_baseline = lexicon.BASELINE.within(lower, said) and lexicon.ADJUSTED.isdisjoint(said)
+    return is_baseline or lexicon.METHOD.within(lower, said)
+
+
 def _may_give_a_change(sentence: Passage) -> bool:
-    return "%" in sentence.text and not lexicon.FINDINGS.isdisjoint(sentence.said)
+    is_a_rule = "if" in sentence.said  # "The dose was reduced by 50% if ..."
+    return "%" in sentence.text and not is_a_rule and not lexicon.FINDINGS.isdisjoint(sentence.said)
 
 
 def _statements(text: str, sentence: Passage, found: list[Figure]) -> list[Passage]:
     """The clauses that state something."""
-    if not has_verb(sentence):
+    if not (has_verb(sentence) or is_graded(sentence)):
         return []
     return [clause for clause in clauses(text, sentence) if not is_hedged(clause) or _reports_a_result(clause, found)]
 

@@ -87,6 +87,11 @@ def sentences(text: str) -> list[Span]:
     return spans
 
 
+def is_label_word(word: str) -> bool:
+    """Whether a word in lower case is one that section labels are made of."""
+    return bool(re.fullmatch(_LABEL_WORD, word))
+
+
 def _past_lead(text: str, at: int) -> int:
     lead = _LEAD.match(text, at)
     return lead.end() if lead else at
