@@ -68,8 +68,8 @@ def search(
         print_json(index.search(text, vector=vector, **rest))
     else:
         result = index.search(text, vector=vector, **rest)
-        if not rest["mode"] and result.mode != "fd":
-            say(f"This is {result.mode}. For fd, pass --mode fd, and --vector if {index.name} records no embedder.")
+        if not rest["mode"] and result.mode == "bm25-fd":
+            say(f"This is bm25-fd. For fd, pass --mode fd, and --vector if {index.name} records no embedder.")
         if not result.hits:
             say("No document matches.")
         elif rest["explain"]:

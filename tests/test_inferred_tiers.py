@@ -55,6 +55,8 @@ def test_it_is_marked_wherever_it_is_shown(index, cli, tmp_path):
     for flags, shown in (([], ["CLINICAL_RCT", True]), (["--no-infer-source"], [None, False])):
         printed = json.loads(cli("score", "-", *flags, input=json.dumps({"text": TRIAL})).stdout)
         assert [printed["source"], printed["source_inferred"]] == shown
+    (read_again,) = score({"text": TRIAL, "source": "CLINICAL_RCT", "source_inferred": True})
+    assert read_again.source_inferred
     (labelled,) = score({"text": TRIAL, "source": "NEWS"})
     assert (labelled.source, labelled.source_inferred) == ("NEWS", False)
 
@@ -111,4 +113,5 @@ def test_authority_weights_are_saved_for_the_index_or_given_for_one_search(index
     hits = index.cluster.send("POST", f"/{index.name}/_search/template", by_template)["hits"]["hits"]
     assert [hit["_id"] for hit in hits] == ids(index.search(vector=QUERY))
     cli("search", "pain", "--authority", "NEWS=high", index=index, status=2)
+    assert "CLINICAL_RCT" in cli("enrich", "--authority", "CLINCAL_RCT=2", index=index, status=1).stderr
     cli("enrich", "--authority", "NEWS=-1", index=index, status=1)

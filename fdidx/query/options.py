@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from numbers import Real
 from typing import Literal, get_args
 
 from fdidx.errors import FdidxError
 from fdidx.query.modes import MODES, PLAIN, Mode
-from fdidx.records import Json, tier
+from fdidx.records import TIERS, Json, tier
 
 Rescale = Literal["calibrated", "minmax"]
 Filter = str | Json | Sequence[str | Json] | None
@@ -60,7 +61,7 @@ class SearchOptions:
         if PLAIN.keys().isdisjoint(modes):
             for name in BLEND_OPTIONS:
                 if name not in used_anyway and getattr(self, name) != getattr(SearchOptions, name):
-                    raise FdidxError(f"`{name}` applies only to the modes {', '.join(PLAIN)}. Leave it out.")
+                    raise FdidxError(f"`{name}` applies only to modes with FD*, and not to {' or '.join(modes)}.")
 
 
 def check_authority(weights: object) -> None:
@@ -70,6 +71,9 @@ def check_authority(weights: object) -> None:
         for source, weight in weights.items()
     ):
         raise FdidxError("`authority` must give each source a weight from 0 to 10.")
+    for source in map(tier, weights):
+        if source not in TIERS and (meant := get_close_matches(source.upper(), TIERS, n=1, cutoff=0.9)):
+            raise FdidxError(f"There is no tier {source}. Write {meant[0]}.")
 
 
 def with_weights(authority: Mapping[str, float], weights: Mapping[str, float]) -> dict[str, float]:

@@ -98,6 +98,8 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         del rest["metadata"]
         clashes = {key: value for key, value in nested.items() if key in rest}
         rest = nested | rest | ({"metadata": clashes} if clashes else {})
+    if is_true(rest.pop("source_inferred", None)):  # As `score` prints it. A guess must not become a label.
+        rest.pop("source", None)
     found: Json = {}
     used = set()
     for role, keys in roles(tuple(rest), options).items():
