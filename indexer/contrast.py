@@ -32,7 +32,7 @@ _FULL_SPREAD = 0.031
 def measure_contrast(index: IndexClient, layout: Layout) -> float:
     """The contrast of an index, from a sample of its documents."""
     profile = layout.profile
-    sample = index.sample(["fd.raw", *filter(None, (profile.title_field, profile.text_field))], _SAMPLE)
+    sample = index.sample(profile, ["fd.raw", *filter(None, (profile.title_field, profile.text_field))], _SAMPLE)
     raws = [source["fd"]["raw"] for source in sample]
     if len(raws) < _FEWEST:
         return 1.0
@@ -69,7 +69,7 @@ def _windows(index: IndexClient, profile: Profile, sample: list[Json]) -> list[l
     for source in sample:
         opening = f"{text_of(source, profile.title_field)} {text_of(source, profile.text_field)}"[:2000]
         like = {"like": opening, "fields": [profile.text_field]} | _LIKE
-        query = {"bool": {"must": {"more_like_this": like}, "filter": {"exists": {"field": "fd.raw"}}}}
+        query = {"bool": {"must": {"more_like_this": like}, "filter": profile.scored_documents}}
         body = {"size": _WINDOW, "query": query, "track_total_hits": False, "stored_fields": "_none_"}
         requests.append(Request(body | {"docvalue_fields": ["fd.raw"]}, {}))
     found = (hits for some in batched(requests, 25) for hits in index.search_all(some))

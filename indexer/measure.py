@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import DEFAULT_SCALE, ProfileChanges
+from fdidx.cluster.profile import DEFAULT_SCALE, Profile, ProfileChanges
 from fdidx.cluster.source import values
 from fdidx.cluster.store import ProfileStore
 from fdidx.indexer.contrast import measure_contrast
@@ -44,30 +44,31 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     index.refresh()
     layout = index.layout()
     profile = layout.profile
-    z = z_statistics(index)
+    z = z_statistics(index, profile)
     if z.documents and (anew or z.documents >= 2 * profile.scale_count):
         contrast = measure_contrast(index, layout)
-        changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index), contrast=contrast)
+        changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index, profile), contrast=contrast)
         if profile.vector and not profile.tuned:
-            changes["scale"] = estimate_scale(_vectors(index, profile.vector.name), contrast)
+            changes["scale"] = estimate_scale(_vectors(index, profile, profile.vector.name), contrast)
         profile = ProfileStore(index).update(**changes).profile
     stored.install(index.cluster, profile)
     return profile.calibration.drift(*z)
 
 
-def z_statistics(index: IndexClient) -> ZStatistics:
-    found = index.search({"size": 0, "aggs": {"z": {"extended_stats": {"field": "fd.z"}}}})["aggregations"]["z"]
+def z_statistics(index: IndexClient, profile: Profile) -> ZStatistics:
+    body = {"size": 0, "query": profile.scored_documents, "aggs": {"z": {"extended_stats": {"field": "fd.z"}}}}
+    found = index.search(body)["aggregations"]["z"]
     return ZStatistics(found["count"], found["avg"], found["std_deviation"])
 
 
-def _z_ranges(index: IndexClient) -> dict[str, tuple[float, float]]:
+def _z_ranges(index: IndexClient, profile: Profile) -> dict[str, tuple[float, float]]:
     """The lowest and highest Z of each tier, given or inferred. "" is for documents with neither."""
     by_inferred = {
         "terms": {"field": "fd.inferred_source", "missing": ""},
         "aggs": {"z": {"stats": {"field": "fd.z"}}},
     }
     by_given = {"terms": {"field": "fd.source", "missing": "", "size": 50}, "aggs": {"inferred": by_inferred}}
-    body = {"size": 0, "query": {"exists": {"field": "fd.z"}}, "aggs": {"given": by_given}}
+    body = {"size": 0, "query": profile.scored_documents, "aggs": {"given": by_given}}
     ends: dict[str, list[float]] = defaultdict(list)
     for given in index.search(body)["aggregations"]["given"]["buckets"]:
         for inferred in given["inferred"]["buckets"]:
@@ -75,8 +76,8 @@ def _z_ranges(index: IndexClient) -> dict[str, tuple[float, float]]:
     return {tier: (min(own), max(own)) for tier, own in ends.items()}
 
 
-def _vectors(index: IndexClient, field: str) -> NDArray[np.float32]:
+def _vectors(index: IndexClient, profile: Profile, field: str) -> NDArray[np.float32]:
     """A sample's vectors. Without the k-NN plugin they are stored packed."""
-    found = filter(None, (values(source, field) for source in index.sample([field], _SAMPLE)))
+    found = filter(None, (values(source, field) for source in index.sample(profile, [field], _SAMPLE)))
     vectors = [np.frombuffer(base64.b64decode(v[0]), "<f4") if isinstance(v[0], str) else v for v in found]
     return np.array(vectors, np.float32)

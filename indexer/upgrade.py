@@ -1,6 +1,5 @@
 """Moving an index that an earlier release wrote to this one's format and offline scorer."""
 
-from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import DEFAULT_AUTHORITY, FORMAT, Profile, ProfileChanges
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
@@ -18,12 +17,3 @@ def format_changes(profile: Profile) -> ProfileChanges:
 def replaces_earlier_version(scorer: Scorer, profile: Profile) -> bool:
     """Whether this is the offline scorer, and an earlier version of it scored the index."""
     return scorer.name == profile.scorer == OfflineScorer.name and profile.scorer_identity != scorer.identity
-
-
-def has_earlier_scores(index: IndexClient, profile: Profile) -> bool:
-    """Whether any document of an index with the offline scorer has another's figures, as in an unfinished upgrade."""
-    if profile.scorer != OfflineScorer.name:
-        return False
-    is_present = {"term": {"fd.scorer": OfflineScorer.identity}}
-    query = {"bool": {"filter": {"exists": {"field": "fd.scorer"}}, "must_not": is_present}}
-    return bool(index.search({"size": 1, "query": query, "_source": False})["hits"]["hits"])

@@ -117,7 +117,7 @@ def test_ingest_upgrades_a_released_index_at_the_given_rate(index, recording, ur
 
 @pytest.mark.parametrize("recording", RECORDINGS[1:], indirect=True, ids=["ingested"])
 @pytest.mark.parametrize("finish", [Index.enrich, lambda index: index.ingest([])], ids=["enrich", "ingest"])
-def test_an_interrupted_upgrade_pools_nothing_and_is_finished(index, recording, new_index, url, finish):
+def test_an_interrupted_upgrade_pools_nothing_and_is_finished(index, recording, new_index, url, finish, caplog):
     bulks = []
 
     def refuse_later_writes(method, path, *_):
@@ -127,8 +127,24 @@ def test_an_interrupted_upgrade_pools_nothing_and_is_finished(index, recording, 
     with Gateway(url, refuse_later_writes) as gateway, pytest.raises(FdidxError):
         Index(index.name, gateway.url).enrich(rate=30)
     assert index.status().stale == len(recording["documents"]) - 30 and len(index.search(vector=vector(1))) == 10
+    assert index.audit().documents == index.status().scored <= 30
+    with pytest.raises(FdidxError, match="earlier scorer's figures"):
+        index.tune({"q": "pain"}, {"q": {"d0": 1}})
     finish(index)
+    assert f"Going on rewrites {len(recording['documents']) - 30} documents" in caplog.text
     assert figures(index) == figures(fresh(recording, new_index)) and index.status().profile.scale_count
+
+
+def test_an_upgrade_in_slices_measures_only_the_new_scores(index, recording):
+    index.enrich(slice=(1, 3))
+    status = index.status()
+    new = [
+        s["fd"]["z"] for s in stored(index).values() if s["fd"]["scorer"] == "offline-2" and s["fd"]["z"] is not None
+    ]
+    assert status.profile.scale_count == len(new) < 30 and status.z_mean == pytest.approx(np.mean(new), abs=1e-5)
+    index.enrich(slice=(2, 3))
+    index.enrich(slice=(3, 3))
+    assert index.status().coverage == 1 and index.status().profile.scale_count > len(new)
 
 
 @pytest.mark.parametrize("recording", RECORDINGS[:1], indirect=True, ids=["enriched"])

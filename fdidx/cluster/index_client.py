@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fdidx.cluster.client import Cluster, ndjson, path, patiently
 from fdidx.cluster.errors import ClusterError, refusal, require_whole
 from fdidx.cluster.layout import ConcreteIndex, Layout
+from fdidx.cluster.profile import Profile
 from fdidx.records import Json
 from fdidx.retry import QUICK, retried
 
@@ -85,8 +86,13 @@ class IndexClient:
             yield from (hit for hit in hits if hit["sort"][0] < last)
             size = page + reply["_shards"]["total"]
 
-    def sample(self, fields: list[str], size: int) -> list[Json]:
+    def sample(self, profile: Profile, fields: list[str], size: int) -> list[Json]:
         """The `_source` of scored documents: at random, but alike on every run and any number of shards."""
         by_text_hash = {"fd.hash": {"unmapped_type": "keyword"}}
-        body = {"size": size, "query": {"exists": {"field": "fd.z"}}, "sort": [by_text_hash], "_source": fields}
+        body = {"size": size, "query": profile.scored_documents, "sort": [by_text_hash], "_source": fields}
         return [hit["_source"] for hit in self.search(body)["hits"]["hits"]]
+
+    def has_other_scores(self, profile: Profile) -> bool:
+        """Whether any document still has the density of a scorer that the profile has left behind."""
+        query = {"bool": {"filter": {"exists": {"field": "fd.z"}}, "must_not": profile.scored_documents}}
+        return bool(self.search({"size": 1, "query": query, "_source": False})["hits"]["hits"])

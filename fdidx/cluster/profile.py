@@ -97,6 +97,12 @@ class Profile(BaseModel, frozen=True):
     """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
 
+    @property
+    def scored_documents(self) -> dict[str, object]:
+        """A query for the documents that have this scorer's density. During an upgrade, others have another's."""
+        by_this_scorer = {"term": {"fd.scorer": self.scorer_identity or ""}}
+        return {"bool": {"filter": [{"exists": {"field": "fd.z"}}, by_this_scorer]}}
+
     def updated(self, **changes: Unpack[ProfileChanges]) -> Self:
         """A validated copy with these changes."""
         return self.model_validate(dict(self) | changes, extra="forbid")

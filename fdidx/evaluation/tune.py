@@ -79,6 +79,8 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
     if save_mode and not apply:
         raise FdidxError("`save_mode` needs `apply`, since the modes are compared with the tuned fd.")
     profile = searcher.layout.profile
+    if searcher.index.has_other_scores(profile):
+        raise FdidxError("Some documents still have an earlier scorer's figures. Run `enrich()` to the end first.")
     queries = judged(queries, qrels)
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")

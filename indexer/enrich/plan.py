@@ -41,6 +41,8 @@ class EnrichPlan:
     texts: DiskList[StoredText]
     """The documents to write."""
     unchanged: int
+    is_unfinished: bool
+    """Whether an earlier run began to change the scorer."""
 
     def __str__(self) -> str:
         indexes = ", ".join(index.name for index in self.layout.indexes)
@@ -65,6 +67,8 @@ class EnrichPlan:
                 f"{name} was scored by {before.scorer_identity}. Moving it to {self.profile.scorer_identity} "
                 f"{rewrites}. It keeps its authority weights.{scale}"
             )
+        if self.is_unfinished:
+            return f"{name} is part of the way to {self.profile.scorer_identity}. Going on {rewrites}."
         if before.format < self.profile.format and self.job is Job.CATCH_UP:
             return f"{name} keeps its scores, and moves to format {self.profile.format}. That {rewrites}."
         return None
@@ -93,7 +97,8 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
     may_be_empty = job is Job.CATCH_UP or (job is Job.UPGRADE and not texts) or is_empty_slice
     if not may_be_empty and not any(each.text.strip() for each in texts):
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
-    return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged)
+    is_unfinished = job is Job.CATCH_UP and index.has_other_scores(profile)
+    return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged, is_unfinished)
 
 
 def _job(old: Profile | None, new: Profile, scorer: Scorer, may_switch: bool) -> Job:

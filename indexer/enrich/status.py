@@ -39,7 +39,7 @@ def status(index: IndexClient, progress: Progress) -> Status:
         states[text.target.state] += 1
         if text.stored:
             statuses[text.stored.status] += 1
-    z = z_statistics(index)
+    z = z_statistics(index, profile)
     return Status(
         documents=states.total(),
         coverage=statuses.total() / max(states.total(), 1),

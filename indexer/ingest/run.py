@@ -8,6 +8,7 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.store import ProfileStore
 from fdidx.density.claims import Scorer
+from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, Embedder, NamedModel, chosen_embedder, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
@@ -23,7 +24,7 @@ from fdidx.indexer.readers.files import Sources, read
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
-from fdidx.indexer.upgrade import format_changes, has_earlier_scores, replaces_earlier_version
+from fdidx.indexer.upgrade import format_changes, replaces_earlier_version
 from fdidx.query import stored
 from fdidx.query.options import with_weights
 from fdidx.records import Progress
@@ -88,7 +89,8 @@ def _bring_up_to_date(
     """Upgrade an earlier release's index, or finish doing so, and apply options that bear on what it holds."""
     profile = layout.profile
     is_behind = format_changes(profile) or replaces_earlier_version(scorer, profile)
-    if is_behind or options.infer_source is not None or has_earlier_scores(index, profile):
+    is_unfinished = profile.scorer == OfflineScorer.name and index.has_other_scores(profile)
+    if is_behind or is_unfinished or options.infer_source is not None:
         in_place = EnrichOptions(
             infer_source=options.infer_source, authority=options.authority, rate=options.rate, dry_run=options.dry_run
         )
