@@ -118,8 +118,8 @@ def test_a_models_options_need_a_model(sample, cli):
 def test_authority_weights_for_one_search(index, shards):
     index.ingest(documents(90), shards=shards)
     profile = index.status().profile
-    wanted = profile.updated(authority=profile.authority | {"NEWS": 3, "MY_OWN": 0})
-    result = index.search(vector=vector(999), authority={"news": 3, "MY_OWN": 0})
+    wanted = profile.updated(scale=0.05, authority=profile.authority | {"NEWS": 3, "MY_OWN": 0})
+    result = index.search(vector=vector(999), scale=0.05, authority={"news": 3, "MY_OWN": 0})
     assert_ranks_as(result, reference(stored(index), vector(999), wanted)[:10])
     assert (result.hits[0].source, result.hits[0].authority) == ("NEWS", 3)
 

@@ -52,7 +52,12 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
 def test_every_command_is_documented_and_every_documented_flag_exists():
     text = "".join(page.read_text() for page in PAGES)
     assert not [name for name in main.commands if f"`fdidx {name}" not in (ROOT / "docs/cli.md").read_text()]
-    flags = {flag for command in [main, *main.commands.values()] for option in command.params for flag in option.opts}
+    flags = {
+        flag
+        for command in [main, *main.commands.values()]
+        for option in command.params
+        for flag in option.opts + option.secondary_opts
+    }
     others = {"--help", "--wait", "--only", "--count", "--dimension", "--cross"}
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= flags | others
 

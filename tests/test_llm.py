@@ -256,7 +256,7 @@ def test_batch_keeps_to_max_cost(llm):
 
 def test_text_stays_here_unless_a_scorer_is_named(llm, cli, monkeypatch):
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", llm.url)
-    assert json.loads(cli("score", "-", input='{"text": "Pain fell by 5%."}').stdout)["claim_count"] == 2
+    assert json.loads(cli("score", "-", input='{"text": "Pain fell by 5% in 240 adults."}').stdout)["claim_count"] == 3
     assert not llm.calls
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     assert "--llm-url" in cli("score", "-", "--scorer", "openai:m", status=1).stderr
