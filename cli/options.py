@@ -39,6 +39,7 @@ def _weights(context: click.Context, option: click.Parameter, values: tuple[str,
 
 _AUTHORITY: dict[str, Any] = {"multiple": True, "callback": _weights, "metavar": "TIER=WEIGHT"}
 saved_authority = click.option("--authority", **_AUTHORITY, help="Save a source's weight in the index.")
+parent_field = click.option("--parent-field", help="The field that names the document a chunk belongs to.")
 infer_source = click.option(
     "--infer-source/--no-infer-source", default=None, help="Rank unlabelled trials and reviews as such.  [default: on]"
 )

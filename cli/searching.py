@@ -32,6 +32,7 @@ def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
 @options.window
 @options.ranking
 @click.option("--vector", callback=_vector, help="Your own query vector: a JSON list, or a file of one.")
+@click.option("--chunks", is_flag=True, help="Give a hit for each chunk, and not one for each document.")
 @click.option("--explain", is_flag=True, help="Show each hit's arithmetic and strongest claims.")
 @click.option("--all-claims", is_flag=True, help="With --explain, show every claim.")
 @click.option("--dsl", is_flag=True, help="Print the request in place of the hits.")

@@ -39,6 +39,7 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
 @options.bins
 @click.option("--chunk-words", type=click.IntRange(20), help="Cut every longer document.  [default: cut past 2500]")
 @click.option("--replace", is_flag=True, help="Let a record overwrite a different one with its id.")
+@options.parent_field
 @options.infer_source
 @options.saved_authority
 @options.rate
@@ -84,6 +85,7 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
 @click.option("--source-field", help="The field that says what kind of source a document is.")
 @click.option("--source-map", multiple=True, callback=options.pairs, metavar="VALUE=TIER", help="Your value's tier.")
 @click.option("--retracted-field", help="A field that is true for retracted papers.")
+@options.parent_field
 @options.infer_source
 @options.saved_authority
 @click.option("--model", help="The model that made the vectors, so that `search` can take words.")
@@ -140,6 +142,7 @@ def status(index: "Index", as_json: bool) -> None:
         "Embedder": profile.embedder or "not recorded",
         "Vectors": f"{profile.vector.name} ({profile.vector.space})" if profile.vector else "none",
         "Scale": f"{profile.scale:g}" + (" (tuned)" if profile.tuned else ""),
+        "Parent field": profile.parent_field or "none",
         "Saved mode": profile.mode or "none",
         "Inferred tiers": "on" if profile.infer_source else "off",
         "Authority": ", ".join(f"{source} {weight:g}" for source, weight in profile.authority.items()),

@@ -141,6 +141,7 @@ class Index:
         source_field: str | None = None,
         source: str | None = None,
         encoding: str | None = None,
+        parent_field: str | None = None,
         infer_source: bool | None = None,
         authority: Mapping[str, float] | None = None,
         rate: float | None = None,
@@ -156,11 +157,11 @@ class Index:
             id_field, title_field, text_field, source_field: The columns, where their names are not the usual ones.
             source: One source tier for every record.
             encoding: Of the files, if it is not UTF-8.
-            infer_source, authority, rate: As in `enrich`.
+            parent_field, infer_source, authority, rate: As in `enrich`.
             dry_run: Only count what would be written and spent.
         """
         options = IngestOptions(
-            reading=ReadOptions(id_field, title_field, text_field, source_field, source, encoding),
+            reading=ReadOptions(id_field, title_field, text_field, source_field, source, encoding, parent_field),
             model=model,
             shards=shards,
             bins=bins,
@@ -183,6 +184,7 @@ class Index:
         source_field: str | None = None,
         source_map: Mapping[str, str] | None = None,
         retracted_field: str | None = None,
+        parent_field: str | None = None,
         infer_source: bool | None = None,
         authority: Mapping[str, float] | None = None,
         model: str | None = None,
@@ -199,6 +201,7 @@ class Index:
             text_field, vector_field: By default they are found in the mapping.
             source_field: Says what kind of source a document is. `source_map` gives its values their tiers.
             retracted_field: Is true for retracted papers.
+            parent_field: Names the document that a chunk belongs to. Searches then give one hit for each.
             infer_source: False to stop ranking unlabelled trials and reviews by the tier that their text shows.
             authority: Weights by source, to save over the index's.
             model: The model that made the vectors, so that `search` can take words.
@@ -215,6 +218,7 @@ class Index:
             source_field=source_field,
             source_map=source_map,
             retracted_field=retracted_field,
+            parent_field=parent_field,
             infer_source=infer_source,
             authority=authority,
             model=model,
@@ -252,6 +256,7 @@ class Index:
         size: int = 10,
         offset: int = 0,
         filter: Filter = None,
+        chunks: bool = False,
         explain: bool = False,
         weight: float = 0.5,
         window: int = 20,
@@ -265,6 +270,7 @@ class Index:
             mode: By default the one that `tune` saved; else `fd`, or `bm25-fd` with neither a vector nor an embedder.
             size, offset: How many hits to return, and how many to skip.
             filter: A string such as `year>=2015`, a query as a dict, or a list of those.
+            chunks: Give a hit for each chunk, and not one for each document.
             explain: Also give each hit its claims and its rank before FD*.
             weight: FD*'s share of the blend. It and the rest apply only to modes with FD*.
             window: How many top hits FD* reorders.
@@ -272,7 +278,7 @@ class Index:
             scale: What a unit of Z is worth, in place of the index's own.
             authority: False to weigh every source alike, or weights by source to use over the index's.
         """
-        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority, chunks)
         return self._searcher().search(Query("", text, vector), options)
 
     asearch = _awaitable(search)
@@ -286,6 +292,7 @@ class Index:
         size: int = 10,
         offset: int = 0,
         filter: Filter = None,
+        chunks: bool = False,
         explain: bool = False,
         weight: float = 0.5,
         window: int = 20,
@@ -294,7 +301,7 @@ class Index:
         authority: Authority = True,
     ) -> Json:
         """Build the body of a request that ranks as `search` does with these arguments."""
-        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority, chunks)
         return self._searcher().request(Query("", text, vector), options)
 
     def search_many(
@@ -306,6 +313,7 @@ class Index:
         size: int = 10,
         offset: int = 0,
         filter: Filter = None,
+        chunks: bool = False,
         explain: bool = False,
         weight: float = 0.5,
         window: int = 20,
@@ -317,7 +325,7 @@ class Index:
 
         Without `documents`, hits have only ids, scores, sources and Z, and come faster.
         """
-        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority)
+        options = SearchOptions(mode, size, offset, filter, explain, weight, window, rescale, scale, authority, chunks)
         return self._searcher().search_many(read_queries(queries), options, with_documents=documents)
 
     def rescore(

@@ -18,6 +18,8 @@ SYSTEMATIC_REVIEW = "SYSTEMATIC_REVIEW"
 SCIENTIFIC_PMC = "SCIENTIFIC_PMC"
 EVIDENCE_TIERS = (COCHRANE_SR, CLINICAL_RCT, SYSTEMATIC_REVIEW)
 TIERS = (*EVIDENCE_TIERS, SCIENTIFIC_PMC, "PLAIN_SUMMARY", "CONSUMER_HEALTH", "NEWS")
+RESERVED = ("title", "text", "source", "retracted", "fd", "embedding")
+"""An index of our own keeps a record's other fields of these names under `extra`."""
 
 
 def silent(stage: str, done: int, total: int | None) -> None:
@@ -64,6 +66,8 @@ class Document:
     """Whether the record gave its own id. If not, the id is its PMID, its DOI or a hash."""
     precedence: int = 0
     """Of two copies of one paper, the higher is the later revision or the fuller format."""
+    parent: str | None = None
+    """The larger document that it is a chunk of."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,7 @@ class PendingText(Generic[T]):
     retracted: bool
     stored: TextScore | None = None
     """Its figures, if those in the index still hold."""
+    parent: str | None = None
 
     @property
     def needs_scorer(self) -> bool:
@@ -43,10 +44,15 @@ class PendingText(Generic[T]):
 ScoredText = tuple[PendingText[T], TextScore]
 
 
-def pending_text(target: T, document: Document, infer_source: bool) -> PendingText[T]:
-    """A whole document, with the tier that its text shows if it was given none."""
-    inferred = infer_tier(document.title, document.text) if infer_source and not document.source else None
-    return PendingText(target, document.place, document.text, document.source, inferred, document.retracted)
+def inferred_tier(document: Document) -> str | None:
+    """The tier that a document's text shows, if it was given none."""
+    return None if document.source else infer_tier(document.title, document.text)
+
+
+def pending_text(target: T, document: Document, inferred: str | None) -> PendingText[T]:
+    """A whole document, with its inferred tier."""
+    place, text, source = document.place, document.text, document.source
+    return PendingText(target, place, text, source, inferred, document.retracted, parent=document.parent)
 
 
 def text_hash(text: str) -> str:
@@ -121,6 +127,7 @@ def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Js
         "z": z,
         "source": pending.source,
         "inferred_source": pending.inferred_source,
+        "document": pending.parent,
         "status": score.status,
         "hash": text_hash(pending.text),
         "scorer": profile.scorer_identity,

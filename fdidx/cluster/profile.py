@@ -46,6 +46,7 @@ class ProfileChanges(TypedDict, total=False):
     source_field: str
     source_map: dict[str, str]
     retracted_field: str
+    parent_field: str
     infer_source: bool
     store_claims: bool
     embedder: str
@@ -77,6 +78,8 @@ class Profile(BaseModel, frozen=True):
     source_field: str | None = None
     source_map: dict[str, str] = {}
     retracted_field: str | None = None
+    parent_field: str | None = None
+    """Names the document that each chunk belongs to. Its value is kept as `fd.document`."""
     infer_source: bool = False
     """Whether a document with no tier is given the one that its text shows. Format 1 did not."""
     store_claims: bool = False

@@ -1,6 +1,8 @@
 """Recognising a randomised trial or a systematic review from its title and text."""
 
 import string
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from fdidx.density import study_cues, weights
 from fdidx.records import CLINICAL_RCT, COCHRANE_SR
@@ -11,6 +13,7 @@ WORDS_READ = 800
 _LETTERS = (string.ascii_lowercase + string.digits).encode()
 _ONLY_LETTERS = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
 _COCHRANE_SIGNS = 4
+_TELLING_SHARE = 0.1
 
 
 class Wording:
@@ -27,6 +30,22 @@ class Wording:
 def infer_tier(title: str, text: str) -> str | None:
     """CLINICAL_RCT, COCHRANE_SR, SYSTEMATIC_REVIEW, or None for anything else."""
     return tier_by(*wordings(title, text), weights.load("study_types"))
+
+
+def tiers_of_parents(chunks: Iterable[tuple[str, str | None]]) -> dict[str, str | None]:
+    """Given each chunk's parent and inferred tier, each parent's: the commonest, if a tenth of its chunks show it.
+
+    Only a paper's abstract and methods say what it is, but a lone chunk may well describe another study.
+    """
+    votes: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for parent, tier in chunks:
+        votes[parent][tier] += 1
+    return {parent: _commonest(counts) for parent, counts in votes.items()}
+
+
+def _commonest(counts: Counter[str | None]) -> str | None:
+    shown = [(count, tier) for tier, count in counts.items() if tier and count >= _TELLING_SHARE * counts.total()]
+    return max(shown)[1] if shown else None
 
 
 def wordings(title: str, text: str) -> tuple[Wording, Wording]:

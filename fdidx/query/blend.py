@@ -76,9 +76,9 @@ class Blend:
         pull = self._odds * fd_rescaled
         return rescored / (1 + pull) if self.multiplies else rescored - pull
 
-    def rerank(self, candidates: list[Candidate]) -> list[Candidate]:
+    def rerank(self, candidates: list[Candidate], window_end: int) -> list[Candidate]:
         """Score the candidates, and put those in the window in the order of their scores."""
-        window, rest = candidates[: self.window], candidates[self.window :]
+        window, rest = candidates[:window_end], candidates[window_end:]
         for candidate in window:
             if candidate.fd_rescaled is None:
                 candidate.fd_rescaled = self.fd_rescaled(candidate.fd)

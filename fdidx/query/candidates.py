@@ -48,4 +48,8 @@ class Candidate:
     @property
     def parent(self) -> str:
         """The id of the document that this is, or is a chunk of."""
-        return str(self.fd.get("parent", self.id))
+        return str(self.fd.get("document") or self.fd.get("parent", self.id))
+
+    @property
+    def parent_key(self) -> tuple[str, str]:
+        return self.index, self.parent

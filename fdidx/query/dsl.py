@@ -1,12 +1,14 @@
 """A search as a request that any client can send."""
 
+from dataclasses import replace
+
 import orjson
 
 from fdidx.cluster.client import dumps
 from fdidx.query import clauses, requests
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
-from fdidx.query.retrieve import retrieve
+from fdidx.query.search import ranked
 from fdidx.records import Json
 
 
@@ -22,12 +24,16 @@ def request(plan: SearchPlan, query: Query) -> Json:
 
 def _rescored_body(plan: SearchPlan, query: Query) -> Json:
     options = plan.options
-    (first_pass,) = requests.first_pass_queries(plan, query, max(plan.k, options.offset + options.size))
+    window = None
+    if plan.blend and not plan.rescores_on_server:  # The server would take another window, so name the true one.
+        (candidates,) = ranked(plan, [query])
+        window = [candidate.id for candidate in candidates[: plan.window_end(candidates)]]
+    k = max(plan.k, options.offset + options.size, len(window or ()))
+    (first_pass,) = requests.first_pass_queries(plan, query, k)
     body = requests.documents_body(plan, first_pass, options.size) | {"from": options.offset}
     if plan.blend:
-        window = None
-        if not plan.rescores_on_server:  # Each shard would take a window of its own, so name the true one.
-            (candidates,) = retrieve(plan, [query], options.window)
-            window = {"ids": {"values": [candidate.id for candidate in candidates]}}
-        body["rescore"] = clauses.rescore(plan.profile, plan.blend, only=window)
+        blend = replace(plan.blend, window=max(options.window, len(window or ())))
+        body["rescore"] = clauses.rescore(
+            plan.profile, blend, only=None if window is None else {"ids": {"values": window}}
+        )
     return body

@@ -11,12 +11,13 @@ from fdidx.density.offline import OfflineScorer, score_text
 from fdidx.query.blend import Blend
 from fdidx.query.candidates import Candidate, ranking_tier
 from fdidx.query.modes import Mode
+from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
 
 @dataclass(slots=True)
 class Hit:
-    """A document that a search found, by its best chunk."""
+    """A document that a search found, by its best chunk. Or, with `chunks`, one chunk."""
 
     id: str
     score: float
@@ -40,6 +41,10 @@ class Hit:
     claim_count: int | None
     token_count: int | None
     authority: float
+    parent: str
+    """The id of its document."""
+    chunk_id: str
+    """The `_id` of the chunk that `text` is from."""
     chunk: int | None
     fields: Json
     """The rest of its `_source`."""
@@ -48,14 +53,14 @@ class Hit:
 
     @classmethod
     def of(
-        cls, candidate: Candidate, rank: int, profile: Profile, authority: Mapping[str, float], with_claims: bool
+        cls, candidate: Candidate, rank: int, profile: Profile, authority: Mapping[str, float], options: SearchOptions
     ) -> Self:
         source, fd = candidate.source or {}, candidate.fd
         text = text_of(source, profile.text_field)
         tier = ranking_tier(fd)
         shown_apart = ("fd", profile.title_field, profile.text_field)
         return cls(
-            id=candidate.parent,
+            id=candidate.id if options.chunks else candidate.parent,
             score=candidate.score,
             base_score=candidate.base_score,
             cosine=candidate.cosine,
@@ -73,9 +78,11 @@ class Hit:
             claim_count=fd.get("claim_count"),
             token_count=fd.get("token_count"),
             authority=authority.get(tier or "", 1.0),
+            parent=candidate.parent,
+            chunk_id=candidate.id,
             chunk=fd.get("chunk"),
             fields={name: value for name, value in source.items() if name not in shown_apart},
-            claims=claims_of(fd, text) if with_claims else None,
+            claims=claims_of(fd, text) if options.explain else None,
         )
 
     @property

@@ -33,6 +33,7 @@ class SearchOptions:
     rescale: Rescale = "calibrated"
     scale: float | None = None
     authority: Authority = True
+    chunks: bool = False
 
     def __post_init__(self) -> None:
         if self.mode is not None and self.mode not in MODES:

@@ -7,10 +7,12 @@ from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.query.blend import Blend
+from fdidx.query.candidates import Candidate
 from fdidx.query.clauses import CANDIDATES
 from fdidx.query.filters import compile_filter
 from fdidx.query.modes import MODES, PLAIN, FirstPass, Mode
 from fdidx.query.options import SearchOptions
+from fdidx.query.parents import chunks_in, first_of_each_parent
 from fdidx.records import Json
 
 
@@ -41,6 +43,19 @@ class SearchPlan:
         return max(CANDIDATES, self.options.window)
 
     @property
+    def counts_parents(self) -> bool:
+        """Whether the window is one of documents, however many chunks they have in it."""
+        return bool(self.profile.parent_field) and not self.options.chunks
+
+    @property
     def rescores_on_server(self) -> bool:
-        """A rescorer's window is per shard, so only on one shard is it the true top 20."""
-        return self.blend is not None and self.shards == 1 and not self.first_pass.is_fused
+        """A rescorer's window is of chunks and per shard, so only in the plainest case is it the true top 20."""
+        return self.blend is not None and self.shards == 1 and not (self.first_pass.is_fused or self.counts_parents)
+
+    def window_end(self, candidates: list[Candidate]) -> int:
+        """How many of a first pass's candidates are in the window."""
+        return chunks_in(candidates, self.options.window) if self.counts_parents else self.options.window
+
+    def hits_among(self, candidates: list[Candidate]) -> list[Candidate]:
+        """One for each parent, unless every chunk is wanted."""
+        return candidates if self.options.chunks else first_of_each_parent(candidates)

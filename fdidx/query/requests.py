@@ -30,7 +30,9 @@ def documents_body(plan: SearchPlan, query: Json, size: int) -> Json:
 def ranking_body(plan: SearchPlan, query: Json, size: int, *, with_ids: bool) -> Json:
     """A request for hits without their documents. Without ids too, no stored block is unpacked."""
     fields = ID_FIELDS if plan.profile.owned else []
-    if not plan.with_documents:  # No later step will bring these.
+    if plan.profile.parent_field:
+        fields = [*fields, "fd.document"]
+    if not plan.with_documents or plan.counts_parents:  # No later step will bring these for the whole window.
         fields = fields + RANKING_FIELDS
     body = {"size": size, "query": query, "track_total_hits": size, "_source": False, "docvalue_fields": fields}
     return body if with_ids else body | {"stored_fields": "_none_"}

@@ -37,6 +37,8 @@ def retrieve(plan: SearchPlan, queries: Sequence[Query], depth: int) -> list[lis
             k = min(k * 10, DEEPEST)
             (last,) = _round(plan, [query], k, depth, rescore=False)
             for candidate in last.candidates:
+                if plan.first_pass.is_fused:  # Its list was stretched anew, but it lies past the end of the first.
+                    candidate.score = candidate.base_score = 0.0
                 found.setdefault(candidate.key, candidate)
         lists.append(list(found.values()))
     return lists
@@ -71,8 +73,8 @@ def _search(
 
 
 def _body(plan: SearchPlan, query: Json, size: int, rescore: bool, with_ids: bool) -> Json:
-    # Most of a hybrid's hits are never shown, so their documents wait for the last step.
-    if plan.with_documents and not plan.first_pass.is_fused:
+    # Most of a hybrid's hits are never shown, nor most of a parent's chunks, so their documents wait for the last step.
+    if plan.with_documents and not (plan.first_pass.is_fused or plan.counts_parents):
         body = requests.documents_body(plan, query, size)
     else:
         body = requests.ranking_body(plan, query, size, with_ids=with_ids)

@@ -1,8 +1,9 @@
 """The way into the read path, for one query or many."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
@@ -18,6 +19,8 @@ from fdidx.query.search import search
 from fdidx.records import Json
 from fdidx.streams import CORES, batched, in_threads
 
+T = TypeVar("T")
+
 _BATCH = 25
 
 
@@ -28,7 +31,7 @@ class Searcher:
     embedder: Embedder | None
 
     def search(self, query: Query, options: SearchOptions) -> SearchResult:
-        plan = self._plan([query], options, with_documents=True)
+        plan = self.plan([query], options, with_documents=True)
         return search(plan, self.prepared([query], [plan.mode]))[0]
 
     def search_many(
@@ -37,13 +40,19 @@ class Searcher:
         """Results by query id, from several batches at once."""
         if options.explain and not with_documents:
             raise FdidxError("`explain` does not apply to a run of ids and scores. Leave it out.")
-        plan = self._plan(queries, options, with_documents)
+        plan = self.plan(queries, options, with_documents)
+        return self.in_batches(search, plan, queries)
+
+    def in_batches(
+        self, step: Callable[[SearchPlan, list[Query]], list[T]], plan: SearchPlan, queries: Sequence[Query]
+    ) -> dict[str, T]:
+        """Prepare the queries and run a step on several batches at once. Returns its results by query id."""
         batches = batched(self.prepared(queries, [plan.mode]), _BATCH)
-        results = (result for batch in in_threads(partial(search, plan), batches, CORES + 1) for result in batch)
+        results = (result for batch in in_threads(partial(step, plan), batches, CORES + 1) for result in batch)
         return {query.id: result for query, result in zip(queries, results, strict=True)}
 
     def request(self, query: Query, options: SearchOptions) -> Json:
-        plan = self._plan([query], options, with_documents=True)
+        plan = self.plan([query], options, with_documents=True)
         return dsl.request(plan, self.prepared([query], [plan.mode])[0])
 
     def prepared(self, queries: Sequence[Query], modes: Collection[Mode]) -> list[Query]:
@@ -64,7 +73,7 @@ class Searcher:
                 return mode
         return "fd" if has_vectors else "bm25-fd"
 
-    def _plan(self, queries: Sequence[Query], options: SearchOptions, with_documents: bool) -> SearchPlan:
+    def plan(self, queries: Sequence[Query], options: SearchOptions, with_documents: bool) -> SearchPlan:
         mode = options.mode or self._default_mode(queries)
         options.refuse_unused([mode])
         return SearchPlan.of(self.index, self.layout, options, mode, with_documents)

@@ -25,6 +25,7 @@ class EnrichOptions:
     source_field: str | None = None
     source_map: Mapping[str, str] | None = None
     retracted_field: str | None = None
+    parent_field: str | None = None
     infer_source: bool | None = None
     authority: Mapping[str, float] | None = None
     model: str | None = None
@@ -35,6 +36,8 @@ class EnrichOptions:
     rate: float | None = None
     dry_run: bool = False
     embedder: Embedder | None = None
+    precedes_ingest: bool = False
+    """Then only the records that follow need have the parent field."""
 
     def __post_init__(self) -> None:
         check_bins(self.bins)
@@ -60,6 +63,10 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
         changes["source_field"] = detect.source_field(layout, options.source_field, "source_field")
     if options.retracted_field:
         changes["retracted_field"] = detect.source_field(layout, options.retracted_field, "retracted_field")
+    if options.parent_field:
+        is_a_column = old and old.owned
+        parent = options.parent_field
+        changes["parent_field"] = parent if is_a_column else detect.source_field(layout, parent, "parent_field")
     if options.source_map:
         changes["source_map"] = dict(options.source_map)
     if options.infer_source is not None:

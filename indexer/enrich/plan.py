@@ -97,8 +97,18 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
     may_be_empty = job is Job.CATCH_UP or (job is Job.UPGRADE and not texts) or is_empty_slice
     if not may_be_empty and not any(each.text.strip() for each in texts):
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
+    if options.parent_field and not options.precedes_ingest and _finds_no_parent(layout, profile, texts, unchanged):
+        raise FdidxError(f"No document in {layout.name} has a value in {profile.parent_field}. Check `parent_field`.")
     is_unfinished = job is Job.CATCH_UP and index.has_other_scores(profile)
     return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged, is_unfinished)
+
+
+def _finds_no_parent(layout: Layout, profile: Profile, texts: DiskList[StoredText], unchanged: int) -> bool:
+    """Whether a new parent field is empty in every document."""
+    before = layout.installed.parent_field if layout.installed else None
+    may_have_parents = before and unchanged
+    is_empty = not texts and not unchanged
+    return before != profile.parent_field and not (may_have_parents or is_empty or any(each.parent for each in texts))
 
 
 def _job(old: Profile | None, new: Profile, scorer: Scorer, may_switch: bool) -> Job:

@@ -6,17 +6,18 @@ from typing import Literal, NamedTuple
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.cluster.source import text_of, values
+from fdidx.cluster.source import text_of
 from fdidx.density.claims import TextScore
+from fdidx.indexer.enrich import labels
 from fdidx.indexer.enrich.guards import stored_fd
 from fdidx.indexer.enrich.tiers import TierInferrer
 from fdidx.indexer.scoring import PendingText, text_hash
 from fdidx.indexer.scratch import DiskList
-from fdidx.records import Json, Progress, is_true, tier
+from fdidx.records import Json, Progress, is_true
 from fdidx.streams import batched
 
 State = Literal["current", "outdated", "stale", "failed", "missing"]
-"""`outdated` needs only a new Z or source; the last three need the scorer."""
+"""`outdated` needs only a new Z, tier or parent; the last three need the scorer."""
 
 
 class StoredState(NamedTuple):
@@ -47,14 +48,13 @@ def survey(
     progress: Progress,
     part: tuple[int, int] = (1, 1),
     ids: Iterable[str] | None = None,
+    inferrer: TierInferrer | None = None,
 ) -> Iterator[StoredText]:
     """Every document, or those with these ids. `part` is one of so many slices, counted from 1."""
-    fields = [profile.title_field, profile.text_field, profile.source_field, profile.retracted_field, "fd", "fd.*"]
-    source = {"includes": list(filter(None, fields)), "excludes": [] if _needs_claims(profile) else ["fd.claims"]}
-    body: Json = {"_source": source, "seq_no_primary_term": True}
+    body: Json = {"_source": labels.source_filter(profile, _needs_claims(profile)), "seq_no_primary_term": True}
     bodies = [body] if ids is None else [body | {"query": {"ids": {"values": some}}} for some in batched(ids, 10_000)]
     index.refresh()
-    inferrer = TierInferrer(index, profile)
+    inferrer = inferrer or TierInferrer(index, profile)
     hits = (hit for each in bodies for hit in index.scan(each))
     for done, hit in enumerate(hits, 1):
         fd = stored_fd(hit)
@@ -87,26 +87,19 @@ def _needs_claims(profile: Profile) -> bool:
 def _stored_text(hit: Json, fd: Json, profile: Profile, inferrer: TierInferrer) -> StoredText:
     source = hit["_source"]
     text = text_of(source, profile.text_field)
-    label = _tier(source, profile)
+    label, parent = labels.given_tier(source, profile), labels.parent(source, profile)
     retracted = is_true(text_of(source, profile.retracted_field))
-    inferred = None if label else inferrer.tier_of(source, text)
-    state = _state(fd, text, (label, inferred), retracted, profile)
+    inferred = None if label else inferrer.tier_of(source, parent)
+    state = _state(fd, text, (label, inferred, parent), retracted, profile)
     stored = None
     if state in ("current", "outdated"):
         stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
     version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
     target = StoredState(address(hit) | version, state, fd.get("calibration"))
-    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored)
+    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored, parent)
 
 
-def _tier(source: Json, profile: Profile) -> str | None:
-    """The first of a document's labels that the map knows, else its first label."""
-    labels = [str(value) for value in values(source, profile.source_field)] if profile.source_field else []
-    mapped = [profile.source_map[label] for label in labels if label in profile.source_map]
-    return tier(next(iter(mapped + labels), "")) or None
-
-
-def _state(fd: Json, text: str, tiers: tuple[str | None, str | None], retracted: bool, profile: Profile) -> State:
+def _state(fd: Json, text: str, names: tuple[str | None, ...], retracted: bool, profile: Profile) -> State:
     if not fd:
         return "missing"
     if fd["status"] == "unscored":
@@ -118,5 +111,5 @@ def _state(fd: Json, text: str, tiers: tuple[str | None, str | None], retracted:
         or (_needs_claims(profile) and "claims" not in fd)
     ):
         return "stale"
-    has_tiers = (fd.get("source"), fd.get("inferred_source")) == tiers
-    return "current" if has_tiers and fd["calibration"] == profile.calibration.id else "outdated"
+    has_names = (fd.get("source"), fd.get("inferred_source"), fd.get("document")) == names
+    return "current" if has_names and fd["calibration"] == profile.calibration.id else "outdated"

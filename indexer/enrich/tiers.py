@@ -1,11 +1,13 @@
 """Inferring the tiers of an index's unlabelled documents."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of
-from fdidx.density.study_type import WORDS_READ, infer_tier
+from fdidx.density.study_type import WORDS_READ, infer_tier, tiers_of_parents
+from fdidx.indexer.enrich import labels
 from fdidx.records import Json
 from fdidx.streams import batched
 
@@ -15,15 +17,33 @@ class TierInferrer:
 
     def __init__(self, index: IndexClient, profile: Profile) -> None:
         self._profile = profile
-        self._by_parent = _tiers_of_long_documents(index, profile) if profile.infer_source and profile.owned else {}
+        self._by_record = _tiers_of_long_documents(index, profile) if profile.infer_source and profile.owned else {}
+        self._by_parent = tiers_of_parents(self._votes(index)) if profile.infer_source and profile.parent_field else {}
 
-    def tier_of(self, source: Json, text: str) -> str | None:
+    def tier_of(self, source: Json, parent: str | None) -> str | None:
         if not self._profile.infer_source:
             return None
-        parent = (source.get("fd") or {}).get("parent")
-        if parent in self._by_parent:
-            return self._by_parent[parent]
-        return infer_tier(text_of(source, self._profile.title_field), text)
+        return self._by_parent[parent] if parent and parent in self._by_parent else self._own_tier(source)
+
+    def _own_tier(self, source: Json) -> str | None:
+        record = _fd(source).get("parent")
+        if record in self._by_record:
+            return self._by_record[record]
+        return infer_tier(text_of(source, self._profile.title_field), text_of(source, self._profile.text_field))
+
+    def _votes(self, index: IndexClient) -> Iterator[tuple[str, str | None]]:
+        """The parent and the tier of each unlabelled record that has a parent."""
+        for hit in index.scan({"_source": labels.source_filter(self._profile)}):
+            source = hit["_source"]
+            parent = labels.parent(source, self._profile)
+            if parent and not labels.given_tier(source, self._profile) and _fd(source).get("chunk", 1) == 1:
+                yield parent, self._own_tier(source)
+
+
+def _fd(source: Json) -> Json:
+    """Someone else's `fd` may be anything. The survey refuses it later."""
+    fd = source.get("fd")
+    return fd if isinstance(fd, dict) else {}
 
 
 def _tiers_of_long_documents(index: IndexClient, profile: Profile) -> dict[str, str | None]:

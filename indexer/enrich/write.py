@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from fdidx.cluster import bulk
 from fdidx.cluster.index_client import IndexClient
@@ -10,6 +11,7 @@ from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
 from fdidx.indexer import scoring
 from fdidx.indexer.enrich.survey import StoredState, StoredText, each_once, survey
+from fdidx.indexer.enrich.tiers import TierInferrer
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import ScoredText
 from fdidx.indexer.scratch import DiskList
@@ -69,9 +71,14 @@ class Updater:
                 update = {"doc": {"fd": scoring.fd_fields(text, score, self.profile)}}
                 yield bulk.Write((text, score), {"update": text.target.address}, update)
 
+    @cached_property
+    def _inferrer(self) -> TierInferrer:
+        """Making one may read the whole index, so every round shares it."""
+        return TierInferrer(self.index, self.profile)
+
     def _read_again(self, edited: set[tuple[str, str]]) -> DiskList[StoredText]:
         texts, _ = each_once(
-            survey(self.index, self.profile, self.progress, ids={name for _, name in edited}),
+            survey(self.index, self.profile, self.progress, ids={name for _, name in edited}, inferrer=self._inferrer),
             wanted=lambda text: text.target.key in edited and bool(self.scorer or text.stored),
         )
         self.report.skipped += len(edited) - len(texts)

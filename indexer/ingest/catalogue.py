@@ -75,5 +75,6 @@ def _merged(old: Document, new: Document) -> Document:
         better,
         fields=lesser.fields | better.fields,
         source=better.source or lesser.source,
+        parent=better.parent or lesser.parent,
         retracted=old.retracted or new.retracted,
     )

@@ -38,6 +38,7 @@ def create(
         title_field="title",
         source_field="source",
         retracted_field="retracted",
+        parent_field=options.reading.parent_field,
         infer_source=options.infer_source is not False,
         authority=with_weights(DEFAULT_AUTHORITY, options.authority or {}),
         store_claims=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
@@ -9,6 +10,7 @@ from fdidx.cluster.profile import Profile
 from fdidx.cluster.store import ProfileStore
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
+from fdidx.density.study_type import tiers_of_parents
 from fdidx.embed import DEFAULT_MODEL, Embedder, NamedModel, chosen_embedder, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
@@ -27,7 +29,7 @@ from fdidx.indexer.scratch import DiskList
 from fdidx.indexer.upgrade import format_changes, replaces_earlier_version
 from fdidx.query import stored
 from fdidx.query.options import with_weights
-from fdidx.records import Progress
+from fdidx.records import Document, Progress
 
 
 def ingest(
@@ -45,7 +47,12 @@ def ingest(
         if not replaces_earlier_version(scorer, layout.profile):
             scoring.require_same_scorer(layout.profile, scorer)
         index.refresh()
-    catalogue = Catalogue(read(sources, options.reading), report, progress, options.replace)
+    remembered = layout.profile.parent_field if layout else None
+    parent_field = options.reading.parent_field or remembered
+    reading = replace(options.reading, parent_field=parent_field)
+    catalogue = Catalogue(read(sources, reading), report, progress, options.replace)
+    if parent_field != remembered and catalogue and not any(document.parent for document in catalogue):
+        raise FdidxError(f"No record has a value in the field {parent_field}. Check `parent_field`.")
     brings_vectors = catalogue.dimension is not None or own_embedder is not None
     if layout and layout.profile.embedder and brings_vectors and not options.model:
         raise FdidxError(
@@ -90,9 +97,20 @@ def _bring_up_to_date(
     profile = layout.profile
     is_behind = format_changes(profile) or replaces_earlier_version(scorer, profile)
     is_unfinished = profile.scorer == OfflineScorer.name and index.has_other_scores(profile)
-    if is_behind or is_unfinished or options.infer_source is not None:
+    parent_field = options.reading.parent_field
+    if (
+        is_behind
+        or is_unfinished
+        or options.infer_source is not None
+        or parent_field not in (None, profile.parent_field)
+    ):
         in_place = EnrichOptions(
-            infer_source=options.infer_source, authority=options.authority, rate=options.rate, dry_run=options.dry_run
+            parent_field=parent_field,
+            precedes_ingest=True,
+            infer_source=options.infer_source,
+            authority=options.authority,
+            rate=options.rate,
+            dry_run=options.dry_run,
         )
         done = enrich(index, in_place, scorer, progress)
         report.rewritten = done.written
@@ -107,12 +125,22 @@ def _bring_up_to_date(
 def _chunks_to_write(
     index: IndexClient, profile: Profile | None, catalogue: Catalogue, options: IngestOptions, report: Report
 ) -> Iterator[PendingText[Chunk]]:
+    infers = profile.infer_source if profile else options.infer_source is not False
+    chunking = profile.chunking if profile else options.chunking
+    documents: Iterator[tuple[Document, bool]] = ((document, False) for document in catalogue)
     if profile:
-        for document, replaces in changes.changed(index, profile, catalogue, report, options.replace):
-            yield from pending_chunks(document, replaces, profile.chunking, profile.infer_source)
-    else:
-        for document in catalogue:
-            yield from pending_chunks(document, False, options.chunking, options.infer_source is not False)
+        documents = changes.changed(index, profile, catalogue, report, options.replace)
+
+    @cache
+    def parents_tiers() -> dict[str, str | None]:
+        chunks = ((each.parent, scoring.inferred_tier(each)) for each in catalogue if each.parent and not each.source)
+        return tiers_of_parents(chunks)
+
+    for document, replaces in documents:
+        inferred = None
+        if infers and not document.source:
+            inferred = parents_tiers()[document.parent] if document.parent else scoring.inferred_tier(document)
+        yield from pending_chunks(document, replaces, chunking, inferred)
 
 
 def _first_load(

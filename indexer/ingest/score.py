@@ -63,7 +63,9 @@ def _score(
     sources: Sources, options: ReadOptions, scorer: Scorer, infer: bool, report: Report
 ) -> Iterator[ScoredDocument]:
     catalogue = Catalogue(read(sources, options), report, silent)
-    texts = DiskList(scoring.pending_text(document, document, infer) for document in catalogue)
+    texts = DiskList(
+        scoring.pending_text(each, each, scoring.inferred_tier(each) if infer else None) for each in catalogue
+    )
     if report.dry_run:
         report.written = len(texts)
         report.usage = scorer.estimate(scoring.to_score(texts))

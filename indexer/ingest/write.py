@@ -15,16 +15,14 @@ from fdidx.embed import Embedder, batching, dimension_of, embed
 from fdidx.indexer import scoring
 from fdidx.indexer.ingest import delete
 from fdidx.indexer.ingest.chunks import chunks
-from fdidx.indexer.ingest.create import VECTOR
 from fdidx.indexer.ingest.identity import record_hash
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
 from fdidx.query.clauses import vector_field
-from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
+from fdidx.records import RESERVED, Document, Json, Problem, Progress, Vector, chunk_id
 from fdidx.streams import batched, in_threads
 
-_OURS = ("title", "text", "source", "retracted", "fd", VECTOR)
 _COPIED = 2000
 _PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
 
@@ -42,12 +40,12 @@ _Embedded = tuple[ScoredText[Chunk], Vector | None]
 
 
 def pending_chunks(
-    document: Document, replaces: bool, chunking: tuple[int, int], infer: bool
+    document: Document, replaces: bool, chunking: tuple[int, int], inferred: str | None
 ) -> Iterator[PendingText[Chunk]]:
     """A document as the one or more texts that the index will hold. Each takes the whole document's tier."""
     texts = chunks(document.text, *chunking)
     shell, record = replace(document, text=""), record_hash(document)
-    whole = scoring.pending_text(Chunk(shell, record, 1, len(texts), replaces), document, infer)
+    whole = scoring.pending_text(Chunk(shell, record, 1, len(texts), replaces), document, inferred)
     for number, text in enumerate(texts, 1):
         if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
             shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
@@ -130,7 +128,7 @@ def _packed(vector: Vector) -> str:
 def _source(pending: PendingText[Chunk], fd: Json) -> Json:
     chunk, document = pending.target, pending.target.document
     # OpenSearch reads dots and leading underscores in a key, even in a field that it does not index.
-    kept = {key: value for key, value in document.fields.items() if key not in _OURS and _PLAIN_KEY.fullmatch(key)}
+    kept = {key: value for key, value in document.fields.items() if key not in RESERVED and _PLAIN_KEY.fullmatch(key)}
     if moved := {key: value for key, value in document.fields.items() if key not in kept}:
         kept["extra"] = moved | ({"extra": kept["extra"]} if "extra" in kept else {})
     tags = [

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
+from fdidx.cluster.source import values
 from fdidx.indexer.readers.citations import bibliographic, tier_of
 from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
 from fdidx.records import (
@@ -55,6 +56,7 @@ class ReadOptions:
     source: str | None = None
     """One tier for every record."""
     encoding: str | None = None
+    parent_field: str | None = None
 
 
 class Record(NamedTuple):
@@ -78,11 +80,28 @@ def roles(keys: tuple[str, ...], options: ReadOptions) -> dict[str, list[str]]:
         by_name.setdefault(bare(key), []).append(key)
     if not _VENDOR_COLUMNS.isdisjoint(by_name):
         names |= {"source": ("sourcetier", "tier"), "journal": (*NAMES["journal"], "source")}
+    if options.parent_field:  # Such as doc_id, which all of a document's chunks share.
+        parent = bare(options.parent_field.removeprefix("metadata."))
+        names |= {role: tuple(name for name in names[role] if name != parent) for role in ("id", "source")}
     for role in ("id", "title", "text", "source"):
         if chosen := getattr(options, f"{role}_field"):
             names[role] = (bare(chosen),)
     found = {role: [key for name in each for key in by_name.get(name, ())] for role, each in names.items()}
     return {role: keys for role, keys in found.items() if keys}
+
+
+def parent_in(fields: Json, parent_field: str | None) -> str | None:
+    """The parent that a document's fields name. The field's name matches as a column's does."""
+    if not parent_field:
+        return None
+    if not (found := values(fields, parent_field)):
+        name = bare(parent_field.removeprefix("metadata."))
+        spellings = {name, *(role for role in ("pmid", "doi") if name in NAMES[role])}
+        found = [value for key in fields if bare(key) in spellings for value in values(fields[key], "")]
+    first = next(iter(found), None)
+    if isinstance(first, float) and first.is_integer():
+        first = int(first)
+    return (str(first).strip() or None) if isinstance(first, str | int | float) else None
 
 
 def document(record: Record, file: str, options: ReadOptions) -> Document | Deletion | Problem:
@@ -141,6 +160,9 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
     # A column called "source" often names a database, and then says less than the publication type.
     if derived in EVIDENCE_TIERS and tier(source) not in TIERS and not (options.source or options.source_field):
         others, source = others | ({"source": source} if source else {}), ""
+    parent = parent_in(others | known, options.parent_field)
+    if parent and not name and not record.citation:
+        name = content_id(title, text)  # Its PMID or DOI is the parent's.
     return Document(
         id=name or known.get("pmid") or known.get("doi") or content_id(title, text),
         title=title,
@@ -153,6 +175,7 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         place=record.place,
         named=bool(name),
         precedence=record.precedence or int("pmid" in known),
+        parent=parent,
     )
 
 
