@@ -11,7 +11,7 @@ from fdidx.evaluation.comparison import TOP, ModeResult, Run, compare
 from fdidx.evaluation.queries import File, Qrels, write_run
 from fdidx.extras import require_extra
 from fdidx.query.modes import MODES, PLAIN, Mode
-from fdidx.query.options import SearchOptions
+from fdidx.query.options import DEEPEST, SearchOptions
 from fdidx.query.queries import Query
 from fdidx.query.searcher import Searcher
 
@@ -54,6 +54,19 @@ def judged(queries: list[Query], qrels: Qrels) -> list[Query]:
     return kept
 
 
+def judges_chunks(searcher: Searcher, qrels: Qrels | None) -> bool:
+    """Whether the judgments name chunks more often than parents, in an index that has both."""
+    if not (qrels and searcher.layout.profile.parent_field):
+        return False
+    ids = sorted({name for grades in qrels.values() for name in grades})[:DEEPEST]
+    by_parent = {"filter": {"terms": {"fd.document": ids}}, "aggs": {"each": {"cardinality": {"field": "fd.document"}}}}
+    by_id = {"filter": {"bool": {"filter": [{"ids": {"values": ids}}, {"exists": {"field": "fd.document"}}]}}}
+    found = searcher.index.search({"size": 0, "aggs": {"parents": by_parent, "chunks": by_id}})["aggregations"]
+    is_by_chunk: bool = found["chunks"]["doc_count"] > found["parents"]["each"]["value"]
+    log.info("The judgments name %s, so those are ranked.", "chunks" if is_by_chunk else "whole documents")
+    return is_by_chunk
+
+
 def evaluate(
     searcher: Searcher,
     queries: list[Query],
@@ -73,7 +86,8 @@ def evaluate(
     if not MODES.keys() >= set(modes):
         raise FdidxError(f"`modes` must be a list of these: {', '.join(MODES)}.")
     options.refuse_unused(modes, used_anyway=["window"])
-    options = replace(options, size=max(options.window, statistics.depth_of(measures), TOP))
+    size = max(options.window, statistics.depth_of(measures), TOP)
+    options = replace(options, size=size, chunks=judges_chunks(searcher, qrels))
     queries = searcher.prepared(queries, modes)
     runs = {
         mode: searcher.search_many(queries, _for_mode(options, mode), with_documents=False)
@@ -93,5 +107,5 @@ def evaluate(
 def _for_mode(options: SearchOptions, mode: Mode) -> SearchOptions:
     """The options that apply to one of the modes."""
     if mode not in PLAIN:
-        return SearchOptions(mode=mode, size=options.size, filter=options.filter)
+        return SearchOptions(mode=mode, size=options.size, filter=options.filter, chunks=options.chunks)
     return replace(options, mode=mode, rescale=options.rescale if mode == "fd" else "calibrated")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,18 @@ from fdidx.cluster.profile import DEFAULT_SCALE, ProfileChanges
 from fdidx.cluster.store import ProfileStore
 from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
-from fdidx.evaluation.evaluate import judged
+from fdidx.evaluation.evaluate import judged, judges_chunks
 from fdidx.evaluation.queries import Qrels
 from fdidx.evaluation.statistics import Difference
 from fdidx.extras import require_extra
 from fdidx.query import stored
 from fdidx.query.blend import Blend
+from fdidx.query.candidates import Candidate, ranking_tier
 from fdidx.query.modes import COSINE, MODES, PLAIN, Mode
 from fdidx.query.options import SearchOptions
+from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
+from fdidx.query.search import ranked
 from fdidx.query.searcher import Searcher
 
 Floats = NDArray[np.float64]
@@ -55,19 +58,26 @@ class Tuning:
 
 @dataclass(frozen=True)
 class _Windows:
-    """One row a query. `density` is FD*_rescaled at scale 1 with authority off."""
+    """The chunks in every query's window, with those of one hit together."""
 
     blend: Blend
     sources: list[str]
-    """The commonest first. A hit with no source has the number after the last."""
+    """The commonest first. A chunk with no source has the number after the last."""
     cosine: Floats
     density: Floats
+    """FD*_rescaled at scale 1 with authority off."""
     source: NDArray[np.intp]
+    starts: NDArray[np.intp]
+    """Where each hit's chunks begin."""
+    is_hit: NDArray[np.bool_]
+    """A row for each query, and a column for each place in its window."""
     gain: Floats
-    """Each hit's grade over the query's ideal DCG."""
+    """Likewise: each hit's grade over the query's ideal DCG."""
 
     def ndcg(self, scale: float, weights: Floats) -> Floats:
-        scores = self.blend.score(self.cosine, scale * weights[self.source] * self.density)
+        by_chunk = self.blend.score(self.cosine, scale * weights[self.source] * self.density)
+        scores = np.full(self.is_hit.shape, -np.inf)
+        scores[self.is_hit] = np.maximum.reduceat(by_chunk, self.starts)
         order = np.argsort(-scores, axis=1, kind="stable")
         top = np.take_along_axis(self.gain, order[:, :10], axis=1)
         return np.asarray(top @ _DISCOUNTS[: top.shape[1]])
@@ -85,7 +95,8 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
     if len(queries) < _FEWEST_QUERIES:
         raise FdidxError(f"Tuning needs at least {_FEWEST_QUERIES} judged queries; there are {len(queries)}.")
     queries = searcher.prepared(queries, MODES)
-    windows = _windows(searcher, queries, qrels, window)
+    shared = SearchOptions(window=window, chunks=judges_chunks(searcher, qrels))
+    windows = _windows(searcher, queries, qrels, shared)
     if not windows.gain.any():
         raise FdidxError("No hit is a relevant document. Check that the judgments use this index's ids.")
     present = np.array([*(profile.authority.get(source, 1.0) for source in windows.sources), 1.0])
@@ -100,7 +111,7 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
         scale = profile.scale if current.mean() > cosine.mean() else 0.0
         authority = profile.authority
     modes: dict[Mode, float] = {"fd": float(held_out.mean()), "cosine": float(cosine.mean())}
-    modes |= {mode: _mean_ndcg(searcher, queries, qrels, mode, window) for mode in MODES if mode not in modes}
+    modes |= {mode: _mean_ndcg(searcher, queries, qrels, mode, shared) for mode in MODES if mode not in modes}
     best_mode = max(modes, key=modes.__getitem__)
     if apply:
         changes = ProfileChanges(scale=scale, authority=authority, tuned=True)
@@ -125,27 +136,47 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
     )
 
 
-def _windows(searcher: Searcher, queries: list[Query], qrels: Qrels, width: int) -> _Windows:
-    options = SearchOptions(mode="fd", size=width, window=width, authority=False, scale=1.0)
-    run = searcher.search_many(queries, options, with_documents=False)
-    counts = Counter(hit.source for result in run.values() for hit in result if hit.source)
-    numbers = {source: number for number, (source, _) in enumerate(counts.most_common())}
-    shape = len(run), width
-    cosine, density, gain = np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape)
-    source = np.full(shape, len(numbers))
-    for row, (query, result) in enumerate(run.items()):
+def _windows(searcher: Searcher, queries: list[Query], qrels: Qrels, shared: SearchOptions) -> _Windows:
+    options = replace(shared, mode="fd", size=shared.window, authority=False, scale=1.0)
+    plan = searcher.plan(queries, options, with_documents=False)
+    is_hit, gain = np.zeros((len(queries), options.window), bool), np.zeros((len(queries), options.window))
+    chunks: list[Candidate] = []
+    starts = []
+    for row, (query, ranking) in enumerate(searcher.in_batches(ranked, plan, queries).items()):
         best = np.maximum(sorted(qrels[query].values(), reverse=True)[:10], 0)
         ideal = best @ _DISCOUNTS[: len(best)]
-        for column, hit in enumerate(result):
-            cosine[row, column] = hit.base_score
-            density[row, column] = hit.fd_rescaled
-            source[row, column] = numbers.get(hit.source or "", len(numbers))
-            gain[row, column] = max(qrels[query].get(hit.id, 0), 0) / ideal
-    return _Windows(Blend.of(searcher.layout.profile, options, COSINE), list(numbers), cosine, density, source, gain)
+        for column, (name, own) in enumerate(_chunks_by_hit(plan, ranking).items()):
+            is_hit[row, column] = True
+            gain[row, column] = max(qrels[query].get(name, 0), 0) / ideal
+            starts.append(len(chunks))
+            chunks += own
+    tiers = [ranking_tier(chunk.fd) for chunk in chunks]
+    numbers = {tier: number for number, (tier, _) in enumerate(Counter(filter(None, tiers)).most_common())}
+    return _Windows(
+        blend=Blend.of(searcher.layout.profile, options, COSINE),
+        sources=list(numbers),
+        cosine=np.array([chunk.base_score for chunk in chunks]),
+        density=np.array([chunk.fd_rescaled for chunk in chunks]),
+        source=np.array([numbers.get(tier or "", len(numbers)) for tier in tiers]),
+        starts=np.array(starts),
+        is_hit=is_hit,
+        gain=gain,
+    )
 
 
-def _mean_ndcg(searcher: Searcher, queries: list[Query], qrels: Qrels, mode: Mode, window: int) -> float:
-    options = SearchOptions(mode=mode, window=window) if mode in PLAIN else SearchOptions(mode=mode)
+def _chunks_by_hit(plan: SearchPlan, ranking: list[Candidate]) -> dict[str, list[Candidate]]:
+    """The first hits that fill a window, by id. Which chunk is a document's best depends on the scale."""
+    hits: dict[str, list[Candidate]] = {}
+    for chunk in ranking:
+        name = chunk.id if plan.options.chunks else chunk.parent
+        if name not in hits and len(hits) == plan.options.window:
+            break
+        hits.setdefault(name, []).append(chunk)
+    return hits
+
+
+def _mean_ndcg(searcher: Searcher, queries: list[Query], qrels: Qrels, mode: Mode, shared: SearchOptions) -> float:
+    options = replace(shared, mode=mode) if mode in PLAIN else SearchOptions(mode=mode, chunks=shared.chunks)
     run = searcher.search_many(queries, options, with_documents=False)
     rankings = {query: [hit.id for hit in result] for query, result in run.items()}
     return float(np.mean(list(statistics.per_query(rankings, qrels, ["nDCG@10"])["nDCG@10"].values())))
