@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from fdidx.local.server import LocalServer as LocalServer
     from fdidx.query.hits import Hit as Hit
     from fdidx.query.hits import SearchResult as SearchResult
+    from fdidx.quoting.context import Context as Context
+    from fdidx.quoting.context import context as context
 
 # Loaded on first use, so that `fdidx --help` starts at once.
 _MODULES = {
     "Claim": "density.claims",
+    "Context": "quoting.context",
     "Embedder": "embed",
     "FdidxError": "errors",
     "Hit": "query.hits",
@@ -32,6 +35,7 @@ _MODULES = {
     "Scorer": "density.claims",
     "SearchResult": "query.hits",
     "TextScore": "density.claims",
+    "context": "quoting.context",
     "make_scorer": "density.scorers",
     "pubmed": "indexer.ingest.pubmed",
     "score": "indexer.ingest.score",

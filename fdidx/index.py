@@ -5,7 +5,7 @@ import functools
 import re
 import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -41,6 +41,9 @@ from fdidx.query.options import Authority, Filter, Rescale, SearchOptions
 from fdidx.query.queries import Query
 from fdidx.query.rescore import rescored
 from fdidx.query.searcher import Searcher
+from fdidx.quoting.chunks import Text
+from fdidx.quoting.context import Context, context
+from fdidx.quoting.retrieving import SIZE, by_request, contexts
 from fdidx.records import Json, Progress, silent
 
 if TYPE_CHECKING:
@@ -282,6 +285,61 @@ class Index:
         return self._searcher().search(Query("", text, vector), options)
 
     asearch = _awaitable(search)
+
+    def context(
+        self,
+        question: str,
+        words: int = 300,
+        *,
+        vector: ArrayLike | None = None,
+        request: Json | None = None,
+        texts: Iterable[Text] | None = None,
+        mode: Mode | None = None,
+        size: int = SIZE,
+        filter: Filter = None,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> Context:
+        """Quote the sentences that answer a question, cited, for a prompt.
+
+        Args:
+            words: The most that the result's `text` may have, with its titles and citation marks.
+            request: The body of your own search, whose hits are quoted. It takes the place of the options below.
+            texts: What you have retrieved already, in place of any search. See `fdidx.context`.
+            mode: By default `hybrid-fd`, or `bm25-fd` with neither a vector nor an embedder.
+            size: How many chunks to draw on. The rest is as in `search`.
+        """
+        options = SearchOptions(mode, size, 0, filter or None, False, weight, window, rescale, scale, authority)
+        if request is None and texts is None:
+            return contexts(self._searcher(), [Query("", question, vector)], options, words)[""]
+        if vector is not None or options != SearchOptions(size=SIZE) or (request is not None and texts is not None):
+            raise FdidxError("`request` and `texts` each take the place of fdidx's search. Leave its options out.")
+        if request is not None:
+            return by_request(self._searcher(), question, request, words)
+        return context(question, () if texts is None else texts, words)
+
+    acontext = _awaitable(context)
+
+    def context_many(
+        self,
+        queries: Queries,
+        words: int = 300,
+        *,
+        mode: Mode | None = None,
+        size: int = SIZE,
+        filter: Filter = None,
+        weight: float = 0.5,
+        window: int = 20,
+        rescale: Rescale = "calibrated",
+        scale: float | None = None,
+        authority: Authority = True,
+    ) -> dict[str, Context]:
+        """Run `context` for a file of questions, or a dict of id to text, and return the contexts by id."""
+        options = SearchOptions(mode, size, 0, filter, False, weight, window, rescale, scale, authority)
+        return contexts(self._searcher(), read_queries(queries), options, words)
 
     def request(
         self,

@@ -1,5 +1,6 @@
 """Documents, and what can stand in their place in a file."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ SYSTEMATIC_REVIEW = "SYSTEMATIC_REVIEW"
 SCIENTIFIC_PMC = "SCIENTIFIC_PMC"
 EVIDENCE_TIERS = (COCHRANE_SR, CLINICAL_RCT, SYSTEMATIC_REVIEW)
 TIERS = (*EVIDENCE_TIERS, SCIENTIFIC_PMC, "PLAIN_SUMMARY", "CONSUMER_HEALTH", "NEWS")
+CHUNK_MARK = "#chunk-"
 RESERVED = ("title", "text", "source", "retracted", "fd", "embedding")
 """An index of our own keeps a record's other fields of these names under `extra`."""
 
@@ -36,6 +38,10 @@ def is_true(value: object) -> bool:
     return str(value).strip().lower() in ("1", "1.0", "true", "yes", "y", "x", "retracted")
 
 
+def has_retracted_title(title: str) -> bool:
+    return bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title))
+
+
 def as_vector(value: object) -> Vector | None:
     """The value as a vector, if it is a list of finite numbers that are not all zero."""
     try:
@@ -47,7 +53,7 @@ def as_vector(value: object) -> Vector | None:
 
 def chunk_id(parent: str, chunk: int) -> str:
     """The `_id` of a document's chunk, counted from 1."""
-    return parent if chunk == 1 else f"{parent}#chunk-{chunk}"
+    return parent if chunk == 1 else f"{parent}{CHUNK_MARK}{chunk}"
 
 
 @dataclass(frozen=True, slots=True)

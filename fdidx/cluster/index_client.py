@@ -48,6 +48,13 @@ class IndexClient:
     def search(self, body: Json, **params: str | int) -> Json:
         return self.cluster.search(self.name, body, **params)
 
+    def search_as_given(self, body: Json) -> list[Json]:
+        """The hits of a request that the user wrote, which may rely on the index's default pipeline."""
+        send = partial(self.cluster.send_once, "POST", path(self.name, "_search"), allow_partial_search_results="false")
+        any_length = {"size": 0}  # A pipeline or `collapse` can leave fewer hits than were counted.
+        hits: list[Json] = retried(lambda: require_whole(send(body), any_length), QUICK)["hits"]["hits"]
+        return hits
+
     def search_all(self, requests: Sequence[Request]) -> list[list[Json]]:
         """Each request's hits, in one round trip."""
         if len(requests) > 1:

@@ -44,7 +44,7 @@ def sentence_claims(text: str, sentence: Passage, seen: set[object]) -> Iterator
     degree = 0.0
     if statements:
         degree = _degree(sentence, learned, found) * min((subjects + len(found)) / _FULL_SUBSTANCE, 1)
-        if degree and (is_table_row or _is_baseline_or_method(sentence)):
+        if degree and (is_table_row or is_baseline_or_method(sentence)):
             degree = 0.0
         found += design_feature(text, sentence)
 
@@ -74,7 +74,8 @@ def _degree(sentence: Passage, learned: float, found: list[Figure]) -> float:
     return degree
 
 
-def _is_baseline_or_method(sentence: Passage) -> bool:
+def is_baseline_or_method(sentence: Passage) -> bool:
+    """Whether it says how groups began or were tested, which can look like a finding."""
     lower, said = sentence.text.lower(), sentence.said
     is_baseline = lexicon.BASELINE.within(lower, said) and lexicon.ADJUSTED.isdisjoint(said)
     return is_baseline or lexicon.METHOD.within(lower, said)

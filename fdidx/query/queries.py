@@ -24,6 +24,8 @@ class Query(NamedTuple):
     id: str
     text: str
     vector: ArrayLike | None = None
+    evidence: tuple[str, ...] = ()
+    """Passages that answer it, for `eval`."""
 
 
 def prepared(
@@ -31,14 +33,17 @@ def prepared(
 ) -> list[Query]:
     """The queries in the forms that these passes need."""
     needs_words = any(each.by_words for each in first_passes)
-    queries = [_with_checked_text(query, needs_words) for query in queries]
+    queries = [
+        query._replace(text=checked_text(query.text, may_be_empty=query.vector is not None and not needs_words))
+        for query in queries
+    ]
     if not any(each.by_vector for each in first_passes):
         return queries
     vector_field(layout.profile)
     made = iter(_embedded([query.text for query in queries if query.vector is None], layout, embedder))
     vectors = (next(made) if query.vector is None else query.vector for query in queries)
     return [
-        Query(query.id, query.text, checked_vector(layout.profile, vector))
+        query._replace(vector=checked_vector(layout.profile, vector))
         for query, vector in zip(queries, vectors, strict=True)
     ]
 
@@ -52,13 +57,13 @@ def checked_vector(profile: Profile, value: ArrayLike) -> Vector:
     return vector
 
 
-def _with_checked_text(query: Query, needs_words: bool) -> Query:
-    if not query.text.strip() and (needs_words or query.vector is None):
+def checked_text(text: str, may_be_empty: bool = False) -> str:
+    """Words that can be searched for."""
+    if not (text.strip() or may_be_empty):
         raise FdidxError("The query is empty. Give some words to search for.")
-    if len(query.text) > LONGEST_QUERY:
-        raise FdidxError(f"The query has {len(query.text):,} characters; the limit is {LONGEST_QUERY:,}.")
-    text = query.text.encode(errors="replace").decode()  # A shell can pass bytes that are not text.
-    return Query(query.id, text, query.vector)
+    if len(text) > LONGEST_QUERY:
+        raise FdidxError(f"The query has {len(text):,} characters; the limit is {LONGEST_QUERY:,}.")
+    return text.encode(errors="replace").decode()  # A shell can pass bytes that are not text.
 
 
 def _embedded(texts: list[str], layout: Layout, embedder: Embedder | None) -> list[Vector]:

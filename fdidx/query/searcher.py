@@ -48,7 +48,9 @@ class Searcher:
     ) -> dict[str, T]:
         """Prepare the queries and run a step on several batches at once. Returns its results by query id."""
         batches = batched(self.prepared(queries, [plan.mode]), _BATCH)
-        results = (result for batch in in_threads(partial(step, plan), batches, CORES + 1) for result in batch)
+        work = partial(step, plan)
+        done = in_threads(work, batches, CORES + 1) if len(queries) > _BATCH else map(work, batches)
+        results = (result for batch in done for result in batch)
         return {query.id: result for query, result in zip(queries, results, strict=True)}
 
     def request(self, query: Query, options: SearchOptions) -> Json:

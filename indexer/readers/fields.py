@@ -16,6 +16,7 @@ from fdidx.cluster.source import values
 from fdidx.indexer.readers.citations import bibliographic, tier_of
 from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
 from fdidx.records import (
+    CHUNK_MARK,
     EVIDENCE_TIERS,
     TIERS,
     Deletion,
@@ -24,6 +25,7 @@ from fdidx.records import (
     Problem,
     Vector,
     as_vector,
+    has_retracted_title,
     is_true,
     tier,
 )
@@ -136,11 +138,7 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         raise ValueError("its title and text are lists, like columns. Write one object for each record")
     name, title, text = _id(found.get("id")), _text(found, "title"), _text(found, "text")
     types = " ; ".join(known.get("publication_types", ())).lower()
-    retracted = (
-        is_true(found.get("retracted"))
-        or "retracted publication" in types
-        or bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title))
-    )
+    retracted = is_true(found.get("retracted")) or "retracted publication" in types or has_retracted_title(title)
     if not text:
         if retracted and "pmid" in known and record.precedence:
             return Deletion(known["pmid"])  # PubMed has taken the abstract down, so ours must go too.
@@ -212,8 +210,8 @@ def _id(value: object) -> str:
     name = "" if value is None else str(value).strip()
     if len(name.encode(errors="replace")) > ID_BYTES:
         raise ValueError(f"the id is over {ID_BYTES} bytes. Name another with `id_field`")
-    if "#chunk-" in name:
-        raise ValueError(f"the id {name} has '#chunk-', which marks the parts of long documents. Rename it")
+    if CHUNK_MARK in name:
+        raise ValueError(f"the id {name} has '{CHUNK_MARK}', which marks the parts of long documents. Rename it")
     return name
 
 

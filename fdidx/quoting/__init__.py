@@ -1,0 +1,1 @@
+"""Contexts: the sentences of retrieved texts that answer a question, cited, within a budget of words."""

@@ -1,0 +1,75 @@
+"""Whether what was retrieved bears on the question. A search always returns something, so its order cannot say."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from fdidx.quoting.question import Question
+from fdidx.quoting.sources import Document
+
+# These were chosen on the questions for fitting and tuning, asked also of corpora that lack their subjects.
+_ENOUGH_COVERAGE = 0.62
+_NEAR_THE_BEST = 0.65
+_TITLE_IN_QUESTION = 0.5
+_COVERAGE_OF_A_PAGE = 0.3
+_MOST_MISSING = 0.25
+_FAR, _NEAR = 0.44, 0.68
+"""Cosines of all-MiniLM-L6-v2."""
+
+_NAME = re.compile(r"[a-z]{5,}(?<!ed)(?<!ing)(?<!ly)(?<!ble)(?<!al)(?<!ive)(?<!ous)(?<!ful)(?<!less)")
+_ONE_SLIP = 0.87
+
+
+class Bearing(NamedTuple):
+    documents: list[Document]
+    """Those that bear on the question."""
+    missing: list[str]
+    """Its uncommon names that nothing retrieved has, such as a drug's."""
+
+
+def bearing(question: Question, documents: Sequence[Document]) -> Bearing:
+    """Judge the documents by how much of the question they cover, and by their cosines where those are known."""
+    if not documents:
+        return Bearing([], [])
+    missing = _missing(question, documents)
+    if len(missing) > _MOST_MISSING * question.weights.sum() or not _is_on_the_subject(question, documents):
+        return Bearing([], missing)
+    best = max(each.coverage for each in documents)
+    return Bearing([each for each in documents if each.coverage >= _NEAR_THE_BEST * best], missing)
+
+
+def _is_on_the_subject(question: Question, documents: Sequence[Document]) -> bool:
+    cosines = [chunk.cosine for each in documents for chunk in each.chunks if chunk.cosine is not None]
+    if cosines and not _FAR <= max(cosines) < _NEAR:
+        return max(cosines) >= _NEAR
+    # A long paper has many words by chance, so it counts half as a whole and half by its best chunk.
+    if any((each.coverage + each.best_coverage) / 2 >= _ENOUGH_COVERAGE for each in documents):
+        return True
+    return any(_is_a_page_on(question, each) for each in documents if each.coverage >= _COVERAGE_OF_A_PAGE)
+
+
+def _is_a_page_on(question: Question, document: Document) -> bool:
+    """A person's question is full of their circumstances. The page that answers it has little else in its title."""
+    title = Question(document.chunks[0].title.partition("(")[0])
+    return bool(title.share(title.terms_in([question.text]))[0] >= _TITLE_IN_QUESTION)
+
+
+def _missing(question: Question, documents: Sequence[Document]) -> list[str]:
+    is_absent = np.max([each.anywhere for each in documents], axis=0) == 0
+    names = [term for term in compress(question.terms, is_absent & (question.weights == 1)) if _NAME.fullmatch(term)]
+    if not question.text.isupper():  # A paper may spell an abbreviation out.
+        names = [name for name in names if name.upper() not in question.text]
+    if not names:
+        return []
+    texts = " ".join(f"{chunk.title} {chunk.text}" for each in documents for chunk in each.chunks).lower()
+    return [name for name in names if not _has_nearly(texts, name)]
+
+
+def _has_nearly(text: str, name: str) -> bool:
+    """Whether the name may be a word of the text, misspelt."""
+    alike = set(re.findall(rf"\b{name[0]}[a-z]{{{len(name) - 2},{len(name)}}}\b", text))
+    return bool(get_close_matches(name, alike, n=1, cutoff=_ONE_SLIP))

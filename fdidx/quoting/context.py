@@ -1,0 +1,138 @@
+"""A context, and the steps that make one from retrieved chunks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fdidx.errors import FdidxError
+from fdidx.query.hits import Hit
+from fdidx.query.queries import checked_text
+from fdidx.quoting import citing
+from fdidx.quoting.bearing import bearing
+from fdidx.quoting.choosing import chosen
+from fdidx.quoting.chunks import Chunk, Text, chunks_of
+from fdidx.quoting.edges import Splitter
+from fdidx.quoting.question import Question
+from fdidx.quoting.ranking import Placed, scored_quotes, standing
+from fdidx.quoting.sources import Document, documents
+
+FEWEST_WORDS = 20
+MOST_WORDS = 20_000
+NOTHING_BEARS = "Nothing that was retrieved bears on this question."
+NOTHING_FITS = "No whole sentence on this question could be quoted within the words allowed."
+
+_WORDS_A_SOURCE = 60
+_SPARE_SOURCES = 3
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`text` is the text of the chunk `chunk_id` from `start` to `end`."""
+
+    text: str
+    chunk_id: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """A cited document. `text` is its part of the context: its heading, and its sentences in reading order."""
+
+    number: int
+    id: str
+    title: str
+    year: int | None
+    tier: str | None
+    tier_inferred: bool
+    sentences: list[Sentence]
+    text: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """The sentences that answer a question. `text` is ready for a prompt; with no `sources`, it says why."""
+
+    question: str
+    text: str
+    found: bool
+    """Whether anything that was retrieved bears on the question."""
+    missing: list[str]
+    """Names in the question that nothing retrieved mentions. `text` says so too."""
+    sources: list[Source]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def context(question: str, texts: Iterable[Text], words: int = 300) -> Context:
+    """Quote the sentences that answer a question from texts that you have retrieved, the best first.
+
+    Args:
+        texts: Strings, hits, or dicts with `text` and perhaps `id`, `title`, `parent`, `year`, `tier` and `retracted`.
+        words: The most that the result's `text` may have, with its titles and citation marks.
+    """
+    check_words(words)
+    return quoted(checked_text(question), chunks_of(texts), words)
+
+
+def check_words(words: int) -> None:
+    if not FEWEST_WORDS <= words <= MOST_WORDS:
+        raise FdidxError(f"`words` must be from {FEWEST_WORDS} to {MOST_WORDS:,}.")
+
+
+def quoted(question: str, chunks: Sequence[Chunk], words: int) -> Context:
+    """The context for a question, from chunks in the order of their ranks."""
+    return quoted_within(question, chunks, [words])[0]
+
+
+def quoted_within(text: str, chunks: Sequence[Chunk], budgets: Sequence[int]) -> list[Context]:
+    """The context for each budget of words. The sentences are scored once."""
+    question = Question(text)
+    relevant, missing = bearing(question, documents(question, chunks))
+    warning = _warning(missing)
+    if not relevant:
+        return [Context(text, f"{NOTHING_BEARS} {warning}".strip(), False, missing, []) for _ in budgets]
+    relevant.sort(key=lambda document: -standing(question, document))
+    quotes = scored_quotes(question, _worth_reading(relevant, max(budgets)), Splitter(chunks, text))
+    contexts = []
+    for words in budgets:
+        read = set(_worth_reading(relevant, words))
+        sentences = chosen([quote for quote in quotes if quote.document in read], words - len(warning.split()))
+        sources = [_source(number, *each) for number, each in enumerate(sentences.items(), 1)]
+        parts = [warning, *(each.text for each in sources)] if sources else [NOTHING_FITS]
+        contexts.append(Context(text, "\n\n".join(filter(None, parts)), True, missing, sources))
+    return contexts
+
+
+def best_sentences(text: str, hits: Sequence[Hit]) -> list[str]:
+    """For each hit, the sentence that best answers a question, with any that must go with it. It may have none."""
+    question, chunks = Question(text), [Chunk.of_hit(hit) for hit in hits]
+    splitter = Splitter(chunks, text)
+    quotes = (scored_quotes(question, documents(question, [chunk]), splitter) for chunk in chunks)
+    return [" ".join(word for each in own[0].run for word in each.text.split()) if own else "" for own in quotes]
+
+
+def _warning(missing: list[str]) -> str:
+    return f"No retrieved text mentions {' or '.join(missing[:_MOST_NAMED])}." if missing else ""
+
+
+def _worth_reading(relevant: list[Document], words: int) -> list[Document]:
+    """A few more than so many words can cite."""
+    return relevant[: words // _WORDS_A_SOURCE + _SPARE_SOURCES]
+
+
+def _source(number: int, document: Document, chosen: list[Placed]) -> Source:
+    ordered = sorted(chosen, key=lambda each: (each.chunk.place, document.chunks.index(each.chunk), each.number))
+    sentences = [Sentence(each.text, each.chunk.id, *each.span) for each in ordered]
+    # Sentences share a line only if they stood together, so that none seems to follow from another.
+    gaps = [
+        " " if (one.chunk, one.number + 1) == (other.chunk, other.number) else "\n" for one, other in pairwise(ordered)
+    ]
+    lines = (gap + " ".join(sentence.text.split()) for gap, sentence in zip(["\n", *gaps], sentences, strict=True))
+    first = document.chunks[0]
+    text = citing.heading(document, number) + "".join(lines)
+    return Source(
+        number, first.parent, first.title, citing.year_of(document), *citing.tier_of(document), sentences, text
+    )

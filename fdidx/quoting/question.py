@@ -1,0 +1,124 @@
+"""A question's terms, and which of them some texts have."""
+
+import html
+import re
+import string
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fdidx.density import finding_model, lexicon
+from fdidx.density.sentences import plain
+from fdidx.quoting import synonyms
+
+_SIGNS = string.punctuation.encode()
+_SPACE_FOR_SIGNS = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
+_ENDING = re.compile(r"(?<=\w{4})(?:ations?|ions?|ments?|ities|ity|ies|ing|ive|ed|es|al|ic|ia|is|us|um|[aesy])$")
+_UNIT_AFTER_NUMBER = re.compile(r"(?<=\b\d)(?=[^\W\d])|(?<=\b\d\d)(?=[^\W\d])|(?<=\b\d{3})(?=[^\W\d])")
+_SHORTEST_STEM = 4
+_MOST_TERMS = 60
+_STATISTICS = ("CI", "HR", "MD", "OR", "RR", "SD", "SE")  # They are in nearly every paper, whatever else they spell.
+_COMMON_WEIGHT = 0.4
+# The words that ask, as against those that say about what.
+_ASKING = lexicon.FUNCTION | frozenset(
+    """affect affects am among associated association bad benefit benefits best better cause caused causes compare
+    compared comparing comparison could decrease decreases differ difference effect effective effectiveness effects
+    efficacy evidence find get good group groups help helpful helps higher impact improve improves increase increases
+    info information know like lower lowers many me much my need people please possible reduce reduces risk risks
+    s same someone take taking tell us use used useful using versus vs want why work works""".split()
+)
+_OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which)\b", re.IGNORECASE)
+_ABOUT_RESULTS = re.compile(
+    r"\b(?:(?<!side.)effects?|effective\w*|efficacy|evidence|impact|benefits?|outcomes?|results?|risks?|rates?"
+    r"|compar\w+|versus|vs|than|better|best|reduc\w+|improv\w+|affects?|increas\w+|trials?|stud\w+|accura\w+"
+    r"|sensitiv\w+|associat\w+|differ\w+|incidence|prevalence|mortality)\b",
+    re.IGNORECASE,
+)
+
+
+class Question:
+    """What a question is about. A term weighs less if most clinical papers have it."""
+
+    def __init__(self, text: str) -> None:
+        said = _UNIT_AFTER_NUMBER.sub(" ", _spaced(html.unescape(text)).decode()).split()
+        asked = [word for word in said if word not in _ASKING] or said
+        words_by_stem: dict[bytes, str] = {}
+        for word in asked:
+            words_by_stem.setdefault(_stem(word), word)
+        self.text = text
+        self.terms = list(words_by_stem.values())[:_MOST_TERMS]
+        self.weights = np.array([_COMMON_WEIGHT if _is_common(term) else 1.0 for term in self.terms])
+        self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
+        """If not, it asks what something is, or how to do it."""
+        self._stems = list(words_by_stem)[:_MOST_TERMS]
+        self._synonyms = _synonyms(_normal(text), self._stems)
+        self._abbreviations = _abbreviations(said, self.terms)
+
+    def terms_in(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        """A row for each text, with 1 for each term that it has in any form, or abbreviates."""
+        return np.array([self._terms_in(text) for text in texts], float).reshape(len(texts), len(self.terms))
+
+    def share(self, has_terms: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How much of the question each row of `terms_in` covers, from 0 to 1."""
+        return np.asarray(has_terms @ self.weights / max(self.weights.sum(), _COMMON_WEIGHT))
+
+    def _terms_in(self, text: str) -> list[bool]:
+        normal = _normal(text)
+        row = [stem in normal for stem in self._stems]
+        for synonym, term in self._synonyms:
+            row[term] = row[term] or synonym in normal
+        for initials, terms in self._abbreviations.items():
+            if initials in text and re.search(rf"\b{initials}s?\b", text):
+                for term in terms:
+                    row[term] = True
+        return row
+
+
+def _synonyms(question: bytes, stems: list[bytes]) -> list[tuple[bytes, int]]:
+    """Other names for the question's terms, each with the number of a term that it stands for."""
+    found = []
+    for group in _stemmed_synonyms():
+        for asked in (name for name in group if name in question):
+            terms = [number for number, stem in enumerate(stems) if stem.strip() in asked or asked in stem]
+            found += [(other, term) for other in group if other != asked for term in terms]
+    return found
+
+
+@cache
+def _stemmed_synonyms() -> list[list[bytes]]:
+    return [[_stem(name) for name in group] for group in synonyms.GROUPS]
+
+
+def _abbreviations(said: list[str], terms: list[str]) -> dict[str, set[int]]:
+    """The initials of each run of words, with and without its small words, and the terms that they stand for."""
+    numbers = {term: number for number, term in enumerate(terms)}
+    found: dict[str, set[int]] = defaultdict(set)
+    for run in (said[start : start + length] for length in (2, 3, 4, 5) for start in range(len(said) - length + 1)):
+        if run[0] in numbers and run[-1] in numbers:
+            own = [word for word in run if word in numbers]
+            for words in (run, own):
+                found["".join(word[0] for word in words).upper()].update(numbers[word] for word in own)
+    return {name: own for name, own in found.items() if name.isalpha() and name not in _STATISTICS}
+
+
+def _spaced(text: str) -> bytes:
+    return " ".join(plain(text).lower().split()).encode(errors="replace").translate(_SPACE_FOR_SIGNS)
+
+
+def _normal(text: str) -> bytes:
+    """Words between spaces, with British and American spellings alike."""
+    spaced = b" " + _spaced(text) + b" "
+    return spaced.replace(b"ae", b"e").replace(b"oe", b"e").replace(b"our", b"or").replace(b"z", b"s")
+
+
+def _stem(word: str) -> bytes:
+    """What a text must have for a word: its start, or all of a short one."""
+    stem = _ENDING.sub("", word)
+    return _normal(stem).rstrip() if len(stem) >= _SHORTEST_STEM else _normal(stem)
+
+
+def _is_common(word: str) -> bool:
+    return word in finding_model.vocabulary() or word.isdigit()

@@ -1,0 +1,48 @@
+"""Everyday words for what papers call by other names. Each line has one meaning."""
+
+_LINES = """
+    heart attack, myocardial infarction
+    heart, cardiac, cardiovascular, coronary
+    heart disease, cardiovascular disease, cvd, chd
+    stroke, cerebrovascular
+    high blood pressure, hypertension
+    low blood pressure, hypotension
+    blood sugar, glucose, glycemic
+    blood clot, thrombosis, thromboembolism
+    blood thinner, anticoagulant
+    bleeding, hemorrhage, blood loss
+    death, mortality, survival, die, died, dying
+    cancer, carcinoma, tumor, neoplasm, malignant
+    kidney, renal
+    liver, hepatic
+    lung, pulmonary
+    stomach, gastric
+    bowel, colorectal, intestinal
+    swelling, edema
+    itch, pruritus
+    flu, influenza
+    sepsis, septic
+    broken, fracture
+    painkiller, analgesic
+    steroid, corticosteroid, glucocorticoid
+    paracetamol, acetaminophen
+    adrenaline, epinephrine
+    vaccine, vaccination, immunization
+    surgery, surgical, operation
+    exercise, physical activity
+    drug, medicine, medication
+    treat, treatment, therapy
+    prevent, prophylaxis
+    side effect, adverse, harm, safe, safety, toxicity
+    symptom, sign
+    inherited, hereditary, genetic
+    child, children, pediatric, kid, kids
+    baby, babies, infant, neonatal, newborn
+    premature, preterm
+    teenager, adolescent
+    elderly, older
+    woman, women
+    man, men
+"""
+
+GROUPS = [line.strip().split(", ") for line in _LINES.strip().splitlines()]
