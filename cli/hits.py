@@ -23,7 +23,9 @@ def _source(hit: "Hit") -> str:
     return hit.source_label if hit.source else "unknown source"
 
 
-def print_hits(result: "SearchResult") -> None:
+def print_hits(result: "SearchResult", question: str) -> None:
+    from fdidx.quoting.context import best_sentences
+
     blend = [f">{result.blend.first_pass.score_name}", ">FD*"] if result.blend else []
     rows = [
         [
@@ -31,9 +33,9 @@ def print_hits(result: "SearchResult") -> None:
             Strong(number(hit.score)),
             *([number(hit.base_score), number(hit.fd_rescaled)] if blend else []),
             number(hit.z, "+.1f"),
-            f"{label(hit)}\n{hit.id}, {_source(hit)}",
+            f"{label(hit)}\n{hit.id}, {_source(hit)}" + (f"\n“{sentence}”" if sentence else ""),
         ]
-        for hit in result
+        for hit, sentence in zip(result, best_sentences(question, result.hits), strict=True)
     ]
     print_table([">#", ">score", *blend, ">Z", "~document"], rows)
 

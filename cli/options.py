@@ -1,7 +1,9 @@
 """Options that several commands share. Each group reaches its command as one ready value."""
 
 import functools
+import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -21,6 +23,19 @@ bins = click.option("--bins", type=click.IntRange(1, 50), help="Length bins.  [d
 dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done and what it would cost.")
 queries = click.option("--queries", required=True, type=INPUT, help="JSON Lines, a table, or one on each line.")
 window = click.option("--window", default=20, show_default=True, help="How many top hits FD* reorders.")
+
+
+def json_value(_: click.Context, __: click.Parameter, value: str | None) -> Any:
+    """The value of an option that is JSON, or the name of a file of it."""
+    if value is None:
+        return None
+    try:
+        return json.loads(value if value.lstrip().startswith(("[", "{")) else Path(value).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise click.BadParameter(f"give JSON, or a file that holds it ({error}).") from None
+
+
+vector = click.option("--vector", callback=json_value, help="Your own query vector: a JSON list, or a file of one.")
 
 
 def pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -69,6 +84,12 @@ def _index(index: str, url: tuple[str, ...], **connection: Any) -> object:
     return Index(index, url or None, progress=ProgressLine(), **connection)
 
 
+def _index_if_named(index: str | None, **connection: Any) -> object:
+    if index is None and any(connection.values()):
+        raise click.UsageError("The connection's options go with --index.")
+    return None if index is None else _index(index, **connection)
+
+
 def _scorer(scorer: str | None, **llm: Any) -> object:
     from fdidx.density.scorers import LlmOptions, make_scorer
 
@@ -108,6 +129,7 @@ _LLM = (
 _SCORERS = "offline, gemini[:MODEL] or openai[:MODEL]."
 
 index = _group("index", _index, _option("--index", "-i", required=True, help="An index or alias."), *CONNECTION)
+optional_index = _group("index", _index_if_named, _option("--index", "-i", help="An index or alias."), *CONNECTION)
 demo_index = _group("index", functools.partial(_index, "fdidx-demo"), *CONNECTION)
 scorer = _group("scorer", _scorer, _option("--scorer", default="offline", show_default=True, help=_SCORERS), *_LLM)
 compare = _group("compare", _scorer, _option("--compare", "scorer", help=f"Also score a sample by {_SCORERS}"), *_LLM)

@@ -1,7 +1,5 @@
 """The search command."""
 
-import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,15 +12,6 @@ if TYPE_CHECKING:
     from fdidx.index import Index
 
 
-def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
-    if value is None:
-        return None
-    try:
-        return json.loads(value if value.lstrip().startswith("[") else Path(value).read_bytes())
-    except ValueError:
-        raise click.BadParameter("give a JSON list of numbers, or a file that holds one.") from None
-
-
 @click.command()
 @click.argument("text", default="")
 @options.index
@@ -31,7 +20,7 @@ def _vector(_: click.Context, __: click.Parameter, value: str | None) -> Any:
 @click.option("--offset", "--from", default=0, help="How many hits to skip, for later pages.")
 @options.window
 @options.ranking
-@click.option("--vector", callback=_vector, help="Your own query vector: a JSON list, or a file of one.")
+@options.vector
 @click.option("--chunks", is_flag=True, help="Give a hit for each chunk, and not one for each document.")
 @click.option("--explain", is_flag=True, help="Show each hit's arithmetic and strongest claims.")
 @click.option("--all-claims", is_flag=True, help="With --explain, show every claim.")
@@ -76,7 +65,7 @@ def search(
         elif rest["explain"]:
             click.echo(clean("\n\n".join(explained(hit, result, all_claims) for hit in result)))
         else:
-            print_hits(result)
+            print_hits(result, text)
 
 
 COMMANDS = (search,)

@@ -1,5 +1,6 @@
 """The demo, the local server and Dashboards."""
 
+import textwrap
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import click
 
 from fdidx.cli import options
 from fdidx.cli.hits import label
-from fdidx.cli.terminal import Strong, print_table, say
+from fdidx.cli.terminal import Strong, clean, print_table, say
 from fdidx.errors import FdidxError
 from fdidx.query.modes import Mode
 from fdidx.records import EVIDENCE_TIERS
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from fdidx.query.hits import Hit
 
 _QUESTION = "Does velotrin lower the risk of a heart attack?"
+_WORDS = 120
 _CONDITIONS: dict[Mode, str] = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": "C: FD*"}
 
 
@@ -26,7 +28,7 @@ _CONDITIONS: dict[Mode, str] = {"cosine": "A: cosine", "bm25": "B: BM25", "fd": 
 @click.argument("question", default=_QUESTION)
 @options.demo_index
 def demo(question: str, index: "Index") -> None:
-    """Index a fictional sample, and rank it three ways."""
+    """Index a fictional sample, rank it three ways, and quote its findings."""
     with as_file(files("fdidx.cli") / "sample.jsonl") as sample:
         report = index.ingest(sample)
     say(f"{index.name}: {report}")
@@ -37,8 +39,11 @@ def demo(question: str, index: "Index") -> None:
     print_table([">#", *(f"~{name}" for name in _CONDITIONS.values())], rows, title=f"\n{question}", lines=True)
     click.echo(
         "\nThe sample is fiction: its treatments and results are invented. Density counts checkable claims,\n"
-        f'not true ones. See why a hit moved:\n\n  fdidx search "{_QUESTION}" --index {index.name} --explain'
+        f'not true ones. See why a hit moved:\n\n  fdidx search "{_QUESTION}" --index {index.name} --explain\n\n'
+        f"And this is what `fdidx context` gives a prompt, in at most {_WORDS} words:\n"
     )
+    for line in clean(index.context(question, _WORDS).text).splitlines():
+        click.echo(textwrap.fill(line, 110))
 
 
 def _column(hits: list["Hit"]) -> list[str]:
