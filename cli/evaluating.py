@@ -85,6 +85,12 @@ def evaluate(
         ],
         title="\nShare of the top five",
     )
+    if curves := evaluation.evidence:
+        print_table(
+            ["words", *(f">{words:,}" for words in curves.words)],
+            [[name, *(f"{share:.0%}" for share in shares)] for name, shares in curves.held.items()],
+            title=f"\nEvidence held, on {curves.queries:,} queries",
+        )
     if per_query:
         values = [[q, *(number(r.per_query[names[0]][q]) for r in modes.values())] for q in evaluation.queries]
         print_table(["~query", *(f">{mode}" for mode in modes)], values, title=f"\n{names[0]}")

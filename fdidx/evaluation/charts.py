@@ -1,5 +1,7 @@
 """Charts for the report and the audit."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -44,6 +46,20 @@ def gain_chart(label: str, gains: list[float]) -> Figure:
         axes.stairs(part, fill=True, color=colour)
     axes.axhline(0, color="grey", linewidth=0.5)
     axes.set(xlabel="Queries, from biggest win to biggest loss", ylabel=label)
+    return figure
+
+
+def evidence_chart(words: Sequence[int], held: Mapping[str, Sequence[float]]) -> Figure:
+    figure = _figure(3.4)
+    axes = figure.subplots()
+    for name, shares in held.items():
+        axes.plot(words, 100 * np.array(shares), marker="o", label=name)
+    axes.set_xscale("log")
+    axes.set_xticks(words, [f"{each:,}" for each in words])
+    axes.minorticks_off()
+    axes.set(xlabel="Words in the prompt", ylabel="Evidence held, %", ylim=(0, 100))
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(frameon=False, loc="lower right")
     return figure
 
 

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
 from fdidx.evaluation.comparison import TOP, ModeResult, Run, compare
+from fdidx.evaluation.evidence import EvidenceCurves, measure_evidence
+from fdidx.evaluation.examples import Examples, examples
 from fdidx.evaluation.queries import File, Qrels, write_run
 from fdidx.extras import require_extra
 from fdidx.query.modes import MODES, PLAIN, Mode
@@ -26,7 +29,10 @@ class Evaluation:
     queries: dict[str, str]
     judged: bool
     modes: dict[str, ModeResult]
+    evidence: EvidenceCurves | None
+    """If any query carries its evidence."""
     runs: dict[str, Run] = field(repr=False)
+    examples: dict[str, Examples] = field(repr=False)
 
     def write_runs(self, folder: File) -> None:
         """Write a TREC run file for each mode."""
@@ -38,7 +44,8 @@ class Evaluation:
         """Write one self-contained HTML page."""
         from fdidx.evaluation.report import page
 
-        Path(file).write_text(page(self.index, self.queries, self.judged, self.modes), encoding="utf-8")
+        html = page(self.index, len(self.queries), self.judged, self.modes, self.examples, self.evidence)
+        Path(file).write_text(html, encoding="utf-8")
 
 
 def judged(queries: list[Query], qrels: Qrels) -> list[Query]:
@@ -77,6 +84,7 @@ def evaluate(
 ) -> Evaluation:
     """Run the queries in each mode, and compare the modes."""
     require_extra("eval", "Evaluation")
+    with_evidence = [query for query in queries if query.evidence]
     if qrels is not None:
         queries = judged(queries, qrels)
     elif tuple(measures) != statistics.MEASURES:
@@ -95,12 +103,21 @@ def evaluate(
     }
     if qrels and not any(hit.id in qrels[query] for run in runs.values() for query in run for hit in run[query]):
         log.warning("No hit is a judged document. Check that the judgments use this index's ids.")
+
+    def with_documents(mode: str, ids: list[str]) -> Run:
+        some = [query for query in queries if query.id in ids]
+        return searcher.search_many(some, _for_mode(options, cast(Mode, mode)), with_documents=True) if some else {}
+
+    texts = {query.id: query.text for query in queries}
+    results = compare(runs, qrels, measures, options.window, searcher.layout.profile.authority)
     return Evaluation(
         index=searcher.layout.name,
-        queries={query.id: query.text for query in queries},
+        queries=texts,
         judged=bool(qrels),
-        modes=compare(runs, qrels, measures, options.window, searcher.layout.profile.authority),
+        modes=results,
+        evidence=measure_evidence(searcher, with_evidence, modes[0], options) if with_evidence else None,
         runs={str(mode): run for mode, run in runs.items()},
+        examples=examples(texts, qrels or {}, results, with_documents),
     )
 
 

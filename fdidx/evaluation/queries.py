@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -49,7 +49,9 @@ def read_queries(source: Queries) -> list[Query]:
             raise FdidxError(f"{place}: the query id {name} is used twice. Give each its own.")
         try:
             vector = row.get("vector", row.get("embedding"))
-            queries[name] = Query(name, text, None if vector is None else np.asarray(vector, np.float32))
+            queries[name] = Query(
+                name, text, None if vector is None else np.asarray(vector, np.float32), _evidence(row)
+            )
         except ValueError:
             raise FdidxError(f"{place}: the vector must be a list of numbers.") from None
     if not queries:
@@ -85,6 +87,18 @@ def write_run(file: File, results: Iterable[tuple[str, SearchResult]]) -> None:
             last = min(hit.score, last - 1e-9)
             lines.append(f"{_token(query)} Q0 {_token(hit.id)} {hit.rank} {last:.10f} fdidx-{result.mode}\n")
     Path(file).write_text("".join(lines), encoding="utf-8")
+
+
+def _evidence(row: Json) -> tuple[str, ...]:
+    """One passage or several. A table's cell may hold them as a JSON list."""
+    given = row.get("evidence") or []
+    if isinstance(given, str) and given.lstrip().startswith('["'):
+        with suppress(ValueError):
+            given = from_json(given)
+    passages = [given] if isinstance(given, str) else given
+    if not isinstance(passages, list) or not all(isinstance(each, str) for each in passages):
+        return ()  # Another kind of evidence, such as SciFact's sentence numbers.
+    return tuple(each for each in passages if each.strip())
 
 
 def _token(name: str) -> str:

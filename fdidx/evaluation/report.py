@@ -9,31 +9,32 @@ from matplotlib.figure import Figure
 
 from fdidx.evaluation import charts
 from fdidx.evaluation.comparison import ModeResult
-from fdidx.query.modes import PLAIN
+from fdidx.evaluation.evidence import EXAMPLES_AT, EvidenceCurves
+from fdidx.evaluation.examples import Examples
 
-_SHOWN = 8
 
-
-def page(index: str, queries: dict[str, str], judged: bool, modes: dict[str, ModeResult]) -> str:
-    """The modes' measures, their sources, and the queries that each won and lost by most."""
+def page(
+    index: str,
+    queries: int,
+    judged: bool,
+    modes: dict[str, ModeResult],
+    examples: dict[str, Examples],
+    evidence: EvidenceCurves | None,
+) -> str:
+    """The modes' measures and sources, the evidence that a context holds, and the biggest wins and losses."""
     measure = next(iter(next(iter(modes.values())).measures))
-    compared = [mode for mode in modes if modes[mode].baseline]
     pairs = []
-    for mode in [mode for mode in compared if mode in PLAIN] or compared:
+    for mode, own in examples.items():
         baseline = str(modes[mode].baseline)
         after, before = modes[mode].per_query[measure], modes[baseline].per_query[measure]
-        ordered = sorted(after, key=lambda query: before[query] - after[query])
-        rows = [(queries[query], before[query], after[query]) for query in ordered]
+        gains = [after[query] - before[query] for query in after]
         pairs.append(
             {
                 "mode": mode,
                 "baseline": baseline,
                 "difference": modes[mode].differences[measure],
-                "chart": _image(charts.gain_chart(f"Change in {measure}", [new - old for _, old, new in rows])),
-                "tables": {
-                    "Biggest wins": [row for row in rows[:_SHOWN] if row[2] > row[1]],
-                    "Biggest losses": [row for row in rows[: -_SHOWN - 1 : -1] if row[2] < row[1]],
-                },
+                "chart": _image(charts.gain_chart(f"Change in {measure}", gains)),
+                "examples": own,
             }
         )
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
@@ -47,6 +48,9 @@ def page(index: str, queries: dict[str, str], judged: bool, modes: dict[str, Mod
             modes=modes,
             measure=measure,
             pairs=pairs,
+            evidence=evidence,
+            examples_at=EXAMPLES_AT,
+            evidence_chart=evidence and _image(charts.evidence_chart(evidence.words, evidence.held)),
             measure_chart=_image(charts.measure_chart(measure, {m: r.measures[measure] for m, r in modes.items()})),
             tier_chart=_image(charts.tier_chart({mode: result.saturation for mode, result in modes.items()})),
         )
