@@ -1,1 +1,1 @@
-"""Retrievers for RAG frameworks."""
+"""Retrievers and contexts for RAG frameworks."""

@@ -1,4 +1,4 @@
-"""A Haystack component."""
+"""Haystack components: a retriever, and one that builds a context."""
 
 from typing import Any
 
@@ -9,8 +9,10 @@ require_extra("haystack", "The Haystack adapter")
 from haystack import Document, component, default_to_dict
 
 from fdidx.adapters.metadata import figures, own_fields
+from fdidx.adapters.quoting import citation, cited
 from fdidx.errors import FdidxError
 from fdidx.index import Index
+from fdidx.records import Json
 
 _HAYSTACK_FIELDS = ("id", "blob", "score", "sparse_embedding")
 
@@ -42,3 +44,24 @@ class FdidxRetriever:
             meta = {key: value for key, value in own_fields(hit).items() if key not in _HAYSTACK_FIELDS}
             documents.append(Document(id=hit.id, content=hit.text, meta=meta | figures(hit), score=hit.score))
         return {"documents": documents}
+
+
+@component
+class FdidxContextBuilder:
+    """Gives the text of `fdidx.context` as `context`, and a document for each of its sources."""
+
+    def __init__(self, words: int = 300) -> None:
+        self.words = words
+
+    @component.output_types(context=str, documents=list[Document])
+    def run(self, query: str, documents: list[Document], words: int | None = None) -> dict[str, Any]:
+        context, sources = cited(query, documents, _record, self.words if words is None else words)
+        quoted = [
+            Document(content=source.text, meta=first.meta | citation(source), score=first.score)
+            for source, first in sources
+        ]
+        return {"context": context.text, "documents": quoted}
+
+
+def _record(document: Document) -> Json:
+    return {"id": document.id, "text": document.content or "", "meta": document.meta}

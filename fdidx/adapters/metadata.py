@@ -4,10 +4,11 @@ from fdidx.query.hits import Hit
 from fdidx.records import Json
 
 FIGURES = ("score", "cosine", "fd_rescaled", "z", "raw", "claim_count", "bin", "source", "source_inferred", "status")
+IDS = ("parent", "chunk_id")
 
 
 def figures(hit: Hit) -> Json:
-    return {name if name.startswith("fd_") else f"fd_{name}": getattr(hit, name) for name in FIGURES}
+    return {name if name.startswith("fd_") else f"fd_{name}": getattr(hit, name) for name in FIGURES + IDS}
 
 
 def own_fields(hit: Hit) -> Json:
