@@ -12,7 +12,7 @@ from fdidx.query.options import SearchOptions
 from fdidx.query.queries import Query
 from fdidx.query.searcher import Searcher
 from fdidx.quoting.chunks import Chunk
-from fdidx.quoting.context import quoted_within
+from fdidx.quoting.context import quoted
 from fdidx.quoting.retrieving import SIZE, retrieved
 
 BUDGETS = (100, 200, 400, 800, 1600)
@@ -67,7 +67,7 @@ def measure_evidence(
     by_context, by_chunks, examples = [], [], []
     at = BUDGETS.index(EXAMPLES_AT)
     for query in queries:
-        contexts = quoted_within(query.text, for_context[query.id], BUDGETS)
+        contexts = [quoted(query.text, for_context[query.id], budget) for budget in BUDGETS]
         prompts = [in_order(plain_chunks[query.id], budget) for budget in BUDGETS]
         by_context.append([holds(context.text, query.evidence) for context in contexts])
         by_chunks.append([holds(text, query.evidence) for text, _ in prompts])

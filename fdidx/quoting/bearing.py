@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fdidx.quoting.question import Question
-from fdidx.quoting.sources import Document
+from fdidx.quoting.sources import Document, standing
 
 # These were chosen on the questions for fitting and tuning, asked also of corpora that lack their subjects.
 _ENOUGH_COVERAGE = 0.62
 _NEAR_THE_BEST = 0.65
+_IN_PASSING = 0.5
 _TITLE_IN_QUESTION = 0.5
 _COVERAGE_OF_A_PAGE = 0.3
 _MOST_MISSING = 0.25
@@ -26,7 +27,7 @@ _ONE_SLIP = 0.87
 
 class Bearing(NamedTuple):
     documents: list[Document]
-    """Those that bear on the question."""
+    """Those that bear on the question, the best first."""
     missing: list[str]
     """Its uncommon names that nothing retrieved has, such as a drug's."""
 
@@ -39,7 +40,10 @@ def bearing(question: Question, documents: Sequence[Document]) -> Bearing:
     if len(missing) > _MOST_MISSING * question.weights.sum() or not _is_on_the_subject(question, documents):
         return Bearing([], missing)
     best = max(each.coverage for each in documents)
-    return Bearing([each for each in documents if each.coverage >= _NEAR_THE_BEST * best], missing)
+    near = [each for each in documents if each.coverage >= _NEAR_THE_BEST * best]
+    near.sort(key=lambda each: -standing(question, each))
+    is_its_subject = near[0].in_title * question.weights == 1  # The uncommon terms that the best one's title has.
+    return Bearing([each for each in near if np.all(each.dwells_on[is_its_subject] >= _IN_PASSING)], missing)
 
 
 def _is_on_the_subject(question: Question, documents: Sequence[Document]) -> bool:

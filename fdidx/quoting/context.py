@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from fdidx.errors import FdidxError
 from fdidx.query.hits import Hit
@@ -13,7 +13,8 @@ from fdidx.quoting.choosing import chosen
 from fdidx.quoting.chunks import Chunk, Text, chunks_of
 from fdidx.quoting.edges import Splitter
 from fdidx.quoting.question import Question
-from fdidx.quoting.ranking import Placed, scored_quotes, standing
+from fdidx.quoting.quotes import Placed
+from fdidx.quoting.ranking import scored_quotes
 from fdidx.quoting.sources import Document, documents
 
 FEWEST_WORDS = 20
@@ -21,8 +22,8 @@ MOST_WORDS = 20_000
 NOTHING_BEARS = "Nothing that was retrieved bears on this question."
 NOTHING_FITS = "No whole sentence on this question could be quoted within the words allowed."
 
-_WORDS_A_SOURCE = 60
-_SPARE_SOURCES = 3
+_CHARACTERS_READ_FOR_A_WORD = 50
+_FEWEST_READ = 4
 _MOST_NAMED = 3
 
 
@@ -82,28 +83,18 @@ def check_words(words: int) -> None:
         raise FdidxError(f"`words` must be from {FEWEST_WORDS} to {MOST_WORDS:,}.")
 
 
-def quoted(question: str, chunks: Sequence[Chunk], words: int) -> Context:
+def quoted(text: str, chunks: Sequence[Chunk], words: int) -> Context:
     """The context for a question, from chunks in the order of their ranks."""
-    return quoted_within(question, chunks, [words])[0]
-
-
-def quoted_within(text: str, chunks: Sequence[Chunk], budgets: Sequence[int]) -> list[Context]:
-    """The context for each budget of words. The sentences are scored once."""
     question = Question(text)
     relevant, missing = bearing(question, documents(question, chunks))
-    warning = _warning(missing)
+    warning = f"No retrieved text mentions {' or '.join(missing[:_MOST_NAMED])}." if missing else ""
     if not relevant:
-        return [Context(text, f"{NOTHING_BEARS} {warning}".strip(), False, missing, []) for _ in budgets]
-    relevant.sort(key=lambda document: -standing(question, document))
-    quotes = scored_quotes(question, _worth_reading(relevant, max(budgets)), Splitter(chunks, text))
-    contexts = []
-    for words in budgets:
-        read = set(_worth_reading(relevant, words))
-        sentences = chosen([quote for quote in quotes if quote.document in read], words - len(warning.split()))
-        sources = [_source(number, *each) for number, each in enumerate(sentences.items(), 1)]
-        parts = [warning, *(each.text for each in sources)] if sources else [NOTHING_FITS]
-        contexts.append(Context(text, "\n\n".join(filter(None, parts)), True, missing, sources))
-    return contexts
+        return Context(text, f"{NOTHING_BEARS} {warning}".strip(), False, missing, [])
+    worth_reading = _worth_reading(relevant, words)
+    sentences = chosen(scored_quotes(question, worth_reading, Splitter(chunks, text)), words - len(warning.split()))
+    sources = [_source(number, *each) for number, each in enumerate(sentences.items(), 1)]
+    parts = [warning, *(source.text for source in sources)] if sources else [NOTHING_FITS]
+    return Context(text, "\n\n".join(filter(None, parts)), True, missing, sources)
 
 
 def best_sentences(text: str, hits: Sequence[Hit]) -> list[str]:
@@ -111,16 +102,14 @@ def best_sentences(text: str, hits: Sequence[Hit]) -> list[str]:
     question, chunks = Question(text), [Chunk.of_hit(hit) for hit in hits]
     splitter = Splitter(chunks, text)
     quotes = (scored_quotes(question, documents(question, [chunk]), splitter) for chunk in chunks)
-    return [" ".join(word for each in own[0].run for word in each.text.split()) if own else "" for own in quotes]
-
-
-def _warning(missing: list[str]) -> str:
-    return f"No retrieved text mentions {' or '.join(missing[:_MOST_NAMED])}." if missing else ""
+    return [" ".join(word for each in own[0].quote.run for word in each.text.split()) if own else "" for own in quotes]
 
 
 def _worth_reading(relevant: list[Document], words: int) -> list[Document]:
-    """A few more than so many words can cite."""
-    return relevant[: words // _WORDS_A_SOURCE + _SPARE_SOURCES]
+    """The first few, and more while they have under about eight times the words that can be quoted."""
+    before = accumulate((sum(len(chunk.text) for chunk in each.chunks) for each in relevant), initial=0)
+    count = sum(characters < _CHARACTERS_READ_FOR_A_WORD * words for characters in before)
+    return relevant[: max(count, _FEWEST_READ)]
 
 
 def _source(number: int, document: Document, chosen: list[Placed]) -> Source:

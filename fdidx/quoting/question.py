@@ -6,6 +6,7 @@ import string
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import dropwhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,17 @@ from fdidx.density import finding_model, lexicon
 from fdidx.density.sentences import plain
 from fdidx.quoting import synonyms
 
+Floats = NDArray[np.float64]
+Abbreviations = dict[str, set[int]]
+"""The numbers of the terms that each stands for."""
+
 _SIGNS = string.punctuation.encode()
 _SPACE_FOR_SIGNS = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _ENDING = re.compile(r"(?<=\w{4})(?:ations?|ions?|ments?|ities|ity|ies|ing|ive|ed|es|al|ic|ia|is|us|um|[aesy])$")
 _UNIT_AFTER_NUMBER = re.compile(r"(?<=\b\d)(?=[^\W\d])|(?<=\b\d\d)(?=[^\W\d])|(?<=\b\d{3})(?=[^\W\d])")
 _SHORTEST_STEM = 4
 _MOST_TERMS = 60
+_DEFINED = re.compile(r"\(([A-Z][A-Za-z]{0,4}[A-Z])s?\)")
 _STATISTICS = ("CI", "HR", "MD", "OR", "RR", "SD", "SE")  # They are in nearly every paper, whatever else they spell.
 _COMMON_WEIGHT = 0.4
 # The words that ask, as against those that say about what.
@@ -31,10 +37,12 @@ _ASKING = lexicon.FUNCTION | frozenset(
     s same someone take taking tell us use used useful using versus vs want why work works""".split()
 )
 _OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which)\b", re.IGNORECASE)
+_DEFINITION = re.compile(r"\W*what (?:is|are) (?!the\b)", re.IGNORECASE)
 _ABOUT_RESULTS = re.compile(
     r"\b(?:(?<!side.)effects?|effective\w*|efficacy|evidence|impact|benefits?|outcomes?|results?|risks?|rates?"
     r"|compar\w+|versus|vs|than|better|best|reduc\w+|improv\w+|affects?|increas\w+|trials?|stud\w+|accura\w+"
-    r"|sensitiv\w+|associat\w+|differ\w+|incidence|prevalence|mortality)\b",
+    r"|sensitiv\w+|associat\w+|differ\w+|harms?|incidence"
+    r"|prevalence|mortality)\b",
     re.IGNORECASE,
 )
 
@@ -53,28 +61,51 @@ class Question:
         self.weights = np.array([_COMMON_WEIGHT if _is_common(term) else 1.0 for term in self.terms])
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
+        self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
         self._stems = list(words_by_stem)[:_MOST_TERMS]
         self._synonyms = _synonyms(_normal(text), self._stems)
         self._abbreviations = _abbreviations(said, self.terms)
 
-    def terms_in(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        """A row for each text, with 1 for each term that it has in any form, or abbreviates."""
-        return np.array([self._terms_in(text) for text in texts], float).reshape(len(texts), len(self.terms))
+    def terms_in(self, texts: Sequence[str], abbreviations: Abbreviations | None = None) -> Floats:
+        """A row for each text, with 1 for each term that it has in any form."""
+        return np.minimum(self.mentions(texts, abbreviations), 1)
 
-    def share(self, has_terms: NDArray[np.float64]) -> NDArray[np.float64]:
+    def mentions(self, texts: Sequence[str], abbreviations: Abbreviations | None = None) -> Floats:
+        """A row for each text, with how often it has each term, a synonym of it or an abbreviation."""
+        rows = [self._mentions(text, abbreviations or self._abbreviations) for text in texts]
+        return np.array(rows, float).reshape(len(texts), len(self.terms))
+
+    def abbreviations_in(self, texts: Sequence[str]) -> Abbreviations:
+        """The question's own initials, and those that texts define for its terms: "tranexamic acid (TXA)"."""
+        found = dict(self._abbreviations)
+        for defined in (each for text in texts for each in _DEFINED.finditer(text)):
+            name = defined[1]
+            if name not in found and name not in _STATISTICS:
+                (row,) = self.mentions([_spelt_out(defined)])
+                found[name] = set(np.flatnonzero(row).tolist())
+        return {name: terms for name, terms in found.items() if terms}
+
+    def share(self, has_terms: Floats) -> Floats:
         """How much of the question each row of `terms_in` covers, from 0 to 1."""
         return np.asarray(has_terms @ self.weights / max(self.weights.sum(), _COMMON_WEIGHT))
 
-    def _terms_in(self, text: str) -> list[bool]:
+    def _mentions(self, text: str, abbreviations: Abbreviations) -> list[int]:
         normal = _normal(text)
-        row = [stem in normal for stem in self._stems]
+        row = list(map(normal.count, self._stems))
         for synonym, term in self._synonyms:
-            row[term] = row[term] or synonym in normal
-        for initials, terms in self._abbreviations.items():
-            if initials in text and re.search(rf"\b{initials}s?\b", text):
-                for term in terms:
-                    row[term] = True
+            row[term] += normal.count(synonym)
+        for name in filter(text.__contains__, abbreviations):
+            count = normal.count(_normal(name)) + normal.count(_normal(name + "s"))
+            for term in abbreviations[name]:
+                row[term] += count
         return row
+
+
+def _spelt_out(defined: re.Match[str]) -> str:
+    """The words before an abbreviation in brackets, from the one that has its first letter."""
+    name = defined[1].lower()
+    before = _spaced(defined.string[max(defined.start() - 80, 0) : defined.start()]).decode().split()
+    return " ".join(dropwhile(lambda word: word[0] != name[0], before[-len(name) - 1 :]))
 
 
 def _synonyms(question: bytes, stems: list[bytes]) -> list[tuple[bytes, int]]:
@@ -92,10 +123,10 @@ def _stemmed_synonyms() -> list[list[bytes]]:
     return [[_stem(name) for name in group] for group in synonyms.GROUPS]
 
 
-def _abbreviations(said: list[str], terms: list[str]) -> dict[str, set[int]]:
+def _abbreviations(said: list[str], terms: list[str]) -> Abbreviations:
     """The initials of each run of words, with and without its small words, and the terms that they stand for."""
     numbers = {term: number for number, term in enumerate(terms)}
-    found: dict[str, set[int]] = defaultdict(set)
+    found: Abbreviations = defaultdict(set)
     for run in (said[start : start + length] for length in (2, 3, 4, 5) for start in range(len(said) - length + 1)):
         if run[0] in numbers and run[-1] in numbers:
             own = [word for word in run if word in numbers]

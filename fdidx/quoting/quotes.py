@@ -1,84 +1,56 @@
-"""What must be quoted with a sentence, so that it cannot mislead."""
+"""Everything that could be quoted from a document."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from fdidx.density import lexicon
-from fdidx.density.assertions import has_verb
-from fdidx.density.sentences import Passage
-from fdidx.quoting.edges import Sentence
-
-_LONGEST_LEAD = 2
-_FEWEST_WORDS = 3
-_TURN = (
-    r"(?:(?:however|but|yet|although|nevertheless|moreover|furthermore|also|similarly|in (?:addition|contrast)),? )?"
-)
-_KIND = r"(?:(?:absolute|adjusted|average|mean|median|observed|odds|hazard|overall|pooled|relative|risk|treatment) )*"
-_MEASURE = (
-    r"(?:association|benefit|change|decrease|difference|effect|estimate|figure|improvement|incidence|increase|level"
-    r"|number|percentage|proportion|rate|ratio|reduction|result|risk|score|trend|value|hr|or|rr|md|smd)s?"
-)
-_VERB = r"(?:was|were|is|are|did|does|remained|persisted|reached|failed|disappeared|became|ranged|fell|rose)"
-_REFERS_BACK = re.compile(
-    rf"{_TURN}(?:(?:this|these|that|those|such)\b(?! (?:\S+ ){{0,3}}?(?:study|trial|review|analysis|paper|update)\b"
-    r"| (?:who|with|in|receiving|treated|taking|assigned|randomi[sz]ed)\b)"
-    r"|(?:it|they)\b(?! \w+ (?:\w+ ){0,2}(?:that|whether|if|to)\b)|both (?:were|are)\b|none of (?:these|them)\b"
-    r"|the (?:same|former|latter)\b|(?:a )?similar (?:\w+ )?(?:results?|findings?|patterns?|trends?)\b)"
-    rf"|{_TURN}(?:[^,]{{1,80}}, )?(?:the|this|these) {_KIND}{_MEASURE} (?:\([^()]{{1,40}}\) )?"
-    rf"(?:{_VERB}|(?:between|in|for) (?:the |both )?(?:\S+ ){{0,3}}(?:groups?|arms?) {_VERB})\b"
-    r"|.{0,80}\b(?:corresponding|respective) (?:\w+ )?(?:figure|value|number|rate|proportion|percentage)s\b"
-)
-_QUALIFIES = re.compile(r"\b(?:not|no|none|neither|non-?significant|failed|uncertain|imprecis\w+|low[- ]|disappear\w+)")
-_TESTED = re.compile(r"\bp ?[=<>]|\bci\b|confidence interval|significan")
-_BARE_NULL = re.compile(r"\b(?:no|not) (?:statistically )?significant(?:ly)?(?! (?:\w+ )?(?:in|on|for|of)\b)\b")
-_ON_CERTAINTY = re.compile(
-    rf"{_TURN}(?:the )?(?:certainty|quality) of (?:the |this )?evidence (?:for this \w+ )?(?:was|is)\b"
-    rf"|{_TURN}(?:the|this) evidence (?:is|was) (?:very |of )?(?:uncertain|low|very low)\W*(?:certainty|quality)?\W*$"
-)
-_NOT_ASSERTED = re.compile(r"hypothes|objective|\baims?\b|purpose|goal|question|myth", re.IGNORECASE)
-_CELL = re.compile(r"^[^A-Za-z\n]*\d[^A-Za-z\n]*\n", re.MULTILINE)
-_MEASURES_NOTHING = lexicon.FUNCTION | lexicon.STOCK | frozenset("day days month months week weeks year years".split())
+from fdidx.density.cleaning import CleanText
+from fdidx.density.sentences import Passage, Span
+from fdidx.quoting.chunks import Chunk
+from fdidx.quoting.company import quotable_runs
+from fdidx.quoting.edges import Splitter
+from fdidx.quoting.findings import Role, roles
+from fdidx.quoting.question import Floats, Question
+from fdidx.quoting.sources import Document
 
 
-def quotes(sentences: Sequence[Sentence], passages: Sequence[Passage]) -> Iterator[tuple[int, range]]:
-    """Each sentence that may be quoted, by its number, and the run of sentences that goes with it.
+class Placed(NamedTuple):
+    """A sentence of a chunk, with its number among them all."""
 
-    That is those before it that say what it speaks of, and the one after it if that takes some of it back.
-    """
-    lower = [passage.text.lower() for passage in passages]
-    leans = [_leans_on_the_last(text, passage) for text, passage in zip(lower, passages, strict=True)]
-    usable = [_is_prose(sentence, passage) for sentence, passage in zip(sentences, passages, strict=True)]
-    for number in range(len(sentences)):
-        first = last = number
-        while first >= 0 and leans[first] and number - first <= _LONGEST_LEAD:
-            first -= 1
-        if last + 1 < len(sentences) and _takes_back(lower[last + 1], leans[last + 1], lower[last]):
-            last += 1
-        if first >= 0 and not leans[first] and all(usable[first : last + 1]):
-            yield number, range(first, last + 1)
+    chunk: Chunk
+    clean: CleanText
+    number: int
+    passage: Passage
 
+    @property
+    def span(self) -> Span:
+        """Its place in the chunk's own text."""
+        return self.clean.in_original(self.passage.start, self.passage.end)
 
-def _leans_on_the_last(lower: str, passage: Passage) -> bool:
-    return bool(_REFERS_BACK.match(lower) or _ON_CERTAINTY.match(lower)) or not any(
-        map(str.isalpha, passage.said - _MEASURES_NOTHING)
-    )
+    @property
+    def text(self) -> str:
+        """Word for word."""
+        start, end = self.span
+        return self.chunk.text[start:end]
 
 
-def _takes_back(lower: str, leans: bool, before: str) -> bool:
-    if "%" in before and not _TESTED.search(before) and _BARE_NULL.search(lower):
-        return True
-    return leans and bool(_QUALIFIES.search(lower) or _ON_CERTAINTY.match(lower))
+class Quote(NamedTuple):
+    sentence: Placed
+    run: list[Placed]
+    """It, and the sentences that must go with it."""
+    rank: int
+    """Its chunk's."""
+    terms: Floats
+    """Which of the question's terms it has, or a sentence that it leans on."""
+    role: Role
 
 
-def _is_prose(sentence: Sentence, passage: Passage) -> bool:
-    """As against a fragment, a question, a hypothesis without its label, a reference or a table."""
-    if not sentence.is_whole or "?" in sentence.text[-3:] or _NOT_ASSERTED.search(sentence.label):
-        return False
-    if len(passage.words) < _FEWEST_WORDS and sentence.text.isascii():
-        return False
-    if "©" in sentence.text or lexicon.CITATION.search(sentence.text) or sentence.text.count("|") > 2:
-        return False
-    if "\n" in sentence.text and len(_CELL.findall(sentence.text)) > 1:
-        return False
-    numbers = len(passage.words) - sum(map(str.isalpha, passage.words))
-    return numbers < (0.65 if has_verb(passage) else 0.25) * len(passage.words)
+def quotes_of(question: Question, document: Document, splitter: Splitter) -> Iterator[Quote]:
+    for chunk, rank in zip(document.chunks, document.ranks, strict=True):
+        clean, sentences = splitter.split(chunk)
+        passages = [Passage(clean.text, each.start, each.end) for each in sentences]
+        placed = [Placed(chunk, clean, number, passage) for number, passage in enumerate(passages)]
+        terms = question.terms_in([passage.text for passage in passages], document.abbreviations)
+        own_roles = roles(sentences, passages)
+        for number, run in quotable_runs(sentences, passages):
+            own = terms[number] if run.start == number else terms[run.start : number + 1].max(axis=0)
+            yield Quote(placed[number], placed[run.start : run.stop], rank, own, own_roles[number])

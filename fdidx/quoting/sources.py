@@ -1,13 +1,31 @@
-"""Grouping chunks by the document that they cite, and how much of the question each document covers."""
+"""Grouping chunks by the document that they cite, and how well each document suits the question."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from fdidx.quoting.chunks import Chunk
-from fdidx.quoting.question import Question
+from fdidx.quoting.question import Abbreviations, Floats, Question
+from fdidx.records import COCHRANE_SR, SYSTEMATIC_REVIEW
+
+# A text dwells half on a term that it has once in so many characters, or so many times in all.
+_CHARACTERS_A_MENTION, _MOST_BY_CHANCE = 800, 4
+_MOST_WITHOUT_TITLE = 0.75
+_PLAN = re.compile(
+    r"(?:study|trial|:) protocol|protocol (?:for|of) an? |rationale and design|design of an? ", re.IGNORECASE
+)
+# In the log odds that sentences are scored in.
+_BY_LOG_RANK = -0.55
+_BY_COVERAGE = 6.0
+_BY_FOCUS = 12.0
+_BY_LOG_AUTHORITY = 5.0
+_AUTHORITY_RANGE = (0.1, 1.1)
+_BY_REVIEWING = 0.7
+_BY_BEING_A_PLAN = -6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +35,16 @@ class Document:
     chunks: list[Chunk]
     ranks: list[int]
     """Of its chunks among all, from 0."""
-    in_title: NDArray[np.float64]
+    in_title: Floats
     """Which of the question's terms its title has."""
-    anywhere: NDArray[np.float64]
+    anywhere: Floats
     coverage: float
     """The share of the question in its title and all its chunks."""
     best_coverage: float
     """The same, in its title and any one chunk."""
+    dwells_on: Floats
+    """For each term, 1 if it is in the title, or else less, by how often the text has it."""
+    abbreviations: Abbreviations
 
 
 def documents(question: Question, chunks: Sequence[Chunk]) -> list[Document]:
@@ -36,8 +57,39 @@ def documents(question: Question, chunks: Sequence[Chunk]) -> list[Document]:
     return [_document(question, [chunks[rank] for rank in ranks], ranks) for ranks in grouped.values()]
 
 
+def by_rank(ranks: ArrayLike) -> Floats:
+    """What chunks' ranks add to a score."""
+    return np.asarray(_BY_LOG_RANK * np.log(np.add(ranks, 2)))
+
+
+def standing(question: Question, document: Document) -> float:
+    """The part of a score that a document gives all its sentences."""
+    focus = float(question.share(document.dwells_on))
+    score = _BY_COVERAGE * document.coverage + _BY_FOCUS * focus + float(by_rank(document.ranks[0]))
+    if not question.wants_findings:
+        return score
+    best = document.chunks[0]
+    authority = min(max(best.authority, _AUTHORITY_RANGE[0]), _AUTHORITY_RANGE[1])
+    sums_up = best.tier in (COCHRANE_SR, SYSTEMATIC_REVIEW) and authority > 1
+    is_a_plan = bool(_PLAN.search(best.title))
+    return score + _BY_LOG_AUTHORITY * math.log(authority) + _BY_REVIEWING * sums_up + _BY_BEING_A_PLAN * is_a_plan
+
+
 def _document(question: Question, chunks: list[Chunk], ranks: list[int]) -> Document:
-    found = question.terms_in([chunks[0].title, *(chunk.text for chunk in chunks)])
+    texts = [chunks[0].title, *(chunk.text for chunk in chunks)]
+    abbreviations = question.abbreviations_in(texts)
+    mentions = question.mentions(texts, abbreviations)
+    found, total = np.minimum(mentions, 1), mentions.sum(axis=0)
     in_title, anywhere = found[0], found.max(axis=0)
-    best = question.share(np.maximum(found, in_title)).max()
-    return Document(chunks, ranks, in_title, anywhere, float(question.share(anywhere)), float(best))
+    by_chance = min(sum(map(len, texts)) / _CHARACTERS_A_MENTION + 0.01, _MOST_BY_CHANCE)
+    dwelt_on = np.minimum(total / (total + by_chance), _MOST_WITHOUT_TITLE)
+    return Document(
+        chunks=chunks,
+        ranks=ranks,
+        in_title=in_title,
+        anywhere=anywhere,
+        coverage=float(question.share(anywhere)),
+        best_coverage=float(question.share(np.maximum(found, in_title)).max()),
+        dwells_on=np.maximum(in_title, dwelt_on),
+        abbreviations=abbreviations,
+    )

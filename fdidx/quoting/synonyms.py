@@ -1,7 +1,7 @@
 """Everyday words for what papers call by other names. Each line has one meaning."""
 
 _LINES = """
-    heart attack, myocardial infarction
+    heart attack, myocardial infarction, coronary event
     heart, cardiac, cardiovascular, coronary
     heart disease, cardiovascular disease, cvd, chd
     stroke, cerebrovascular
@@ -30,6 +30,9 @@ _LINES = """
     vaccine, vaccination, immunization
     surgery, surgical, operation
     exercise, physical activity
+    aspirin, acetylsalicylic
+    quit, cessation
+    insomnia, sleep problem, sleeplessness
     drug, medicine, medication
     treat, treatment, therapy
     prevent, prophylaxis

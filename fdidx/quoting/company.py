@@ -1,0 +1,86 @@
+"""What must be quoted with a sentence, so that it cannot mislead."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from fdidx.density import lexicon
+from fdidx.density.assertions import has_verb
+from fdidx.density.sentences import Passage
+from fdidx.quoting.edges import Sentence
+
+_LONGEST_LEAD = 2
+_FEWEST_WORDS = 3
+_TURN = (
+    r"(?:(?:however|but|yet|although|nevertheless|moreover|furthermore|also|similarly|in (?:addition|contrast)),? )?"
+)
+_KIND = r"(?:(?:absolute|adjusted|average|mean|median|observed|odds|hazard|overall|pooled|relative|risk|treatment) )*"
+_MEASURE = (
+    r"(?:association|benefit|change|decrease|difference|effect|estimate|figure|improvement|incidence|increase|level"
+    r"|number|percentage|proportion|rate|ratio|reduction|result|risk|score|trend|value|hr|or|rr|md|smd)s?"
+)
+_VERB = r"(?:was|were|is|are|did|does|remained|persisted|reached|failed|disappeared|became|ranged|fell|rose)"
+_REFERS_BACK = re.compile(
+    rf"{_TURN}(?:(?:this|these|that|those|such)\b(?! (?:\S+ ){{0,3}}?(?:study|trial|review|analysis|paper|update)\b"
+    r"| (?:who|with|in|receiving|treated|taking|assigned|randomi[sz]ed)\b)"
+    r"|(?:it|they)\b(?! \w+ (?:\w+ ){0,2}(?:that|whether|if|to)\b)"
+    r"|both (?:were|are|groups had \w+er)\b|none of (?:these|them)\b"
+    r"|the (?:same|former|latter)\b|(?:a )?similar (?:\w+ )?(?:results?|findings?|patterns?|trends?)\b)"
+    rf"|{_TURN}(?:[^,]{{1,80}}, )?(?:the|this|these) {_KIND}{_MEASURE} (?:\([^()]{{1,40}}\) )?"
+    rf"(?:{_VERB}|(?:between|in|for) (?:the |both )?(?:\S+ ){{0,3}}(?:groups?|arms?) {_VERB})\b"
+    r"|.{0,160}, this (?:equates|corresponds|translates|means|would|was|is)\b|.{0,120}\bin this (?:group|population)\b"
+    r"|.{0,80}\b(?:corresponding|respective) (?:\w+ )?(?:figure|value|number|rate|proportion|percentage)s\b"
+)
+_QUALIFIES = re.compile(r"\b(?:not|no|none|neither|non-?significant|failed|uncertain|imprecis\w+|low[- ]|disappear\w+)")
+_TESTED = re.compile(r"\bp ?[=<>]|\bci\b|confidence interval|significan")
+_BARE_NULL = re.compile(r"\b(?:no|not) (?:statistically )?significant(?:ly)?(?! (?:\w+ )?(?:in|on|for|of)\b)\b")
+_ON_CERTAINTY = re.compile(
+    rf"{_TURN}(?:the )?(?:certainty|quality) of (?:the |this )?evidence (?:for this \w+ )?(?:was|is)\b"
+    rf"|{_TURN}(?:the|this) evidence (?:is|was) (?:very |of )?(?:uncertain|low|very low)\W*(?:certainty|quality)?\W*$"
+)
+_NOT_ASSERTED = re.compile(r"hypothes|objective|\baims?\b|purpose|goal|question|myth", re.IGNORECASE)
+_CELL = re.compile(r"^[^A-Za-z\n]*\d[^A-Za-z\n]*\n", re.MULTILINE)
+_MEASURES_NOTHING = lexicon.FUNCTION | lexicon.STOCK | frozenset("day days month months week weeks year years".split())
+
+
+def quotable_runs(sentences: Sequence[Sentence], passages: Sequence[Passage]) -> Iterator[tuple[int, range]]:
+    """Each sentence that may be quoted, by its number, and the run of sentences that goes with it.
+
+    That is those before it that say what it speaks of, and the one after it if that takes some of it back.
+    """
+    lower = [passage.text.lower() for passage in passages]
+    leans = [_leans_on_the_last(text, passage) for text, passage in zip(lower, passages, strict=True)]
+    usable = [_is_prose(sentence, passage) for sentence, passage in zip(sentences, passages, strict=True)]
+    for number in range(len(sentences)):
+        first = last = number
+        while first >= 0 and leans[first] and number - first <= _LONGEST_LEAD:
+            first -= 1
+        if last + 1 < len(sentences) and _takes_back(lower[last + 1], leans[last + 1], lower[last]):
+            last += 1
+        if first >= 0 and not leans[first] and all(usable[first : last + 1]):
+            yield number, range(first, last + 1)
+
+
+def _leans_on_the_last(lower: str, passage: Passage) -> bool:
+    return bool(_REFERS_BACK.match(lower) or _ON_CERTAINTY.match(lower)) or not any(
+        map(str.isalpha, passage.said - _MEASURES_NOTHING)
+    )
+
+
+def _takes_back(lower: str, leans: bool, before: str) -> bool:
+    if "%" in before and not _TESTED.search(before) and _BARE_NULL.search(lower):
+        return True
+    return leans and bool(_QUALIFIES.search(lower) or _ON_CERTAINTY.match(lower))
+
+
+def _is_prose(sentence: Sentence, passage: Passage) -> bool:
+    """As against a fragment, a question, a hypothesis without its label, a reference or a table."""
+    if not sentence.is_whole or "?" in sentence.text[-3:] or _NOT_ASSERTED.search(sentence.label):
+        return False
+    if len(passage.words) < _FEWEST_WORDS and sentence.text.isascii():
+        return False
+    if "©" in sentence.text or lexicon.CITATION.search(sentence.text) or sentence.text.count("|") > 2:
+        return False
+    if "\n" in sentence.text and len(_CELL.findall(sentence.text)) > 1:
+        return False
+    numbers = len(passage.words) - sum(map(str.isalpha, passage.words))
+    return numbers < (0.65 if has_verb(passage) else 0.25) * len(passage.words)
