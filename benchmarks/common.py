@@ -60,9 +60,9 @@ def table(title, header, lines):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def with_vectors(index):
+def with_vectors(index, *fields):
     """An index's documents, as records that bring their own vectors."""
-    for hit in scan(index, {"_source": ["title", "text", "source", "embedding"]}):
+    for hit in scan(index, {"_source": ["title", "text", "source", "embedding", *fields]}):
         yield {"id": hit["_id"]} | hit["_source"]
 
 
