@@ -4,6 +4,7 @@ import random
 import re
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,6 +80,7 @@ def test_fragments_tables_and_hypotheses_are_not_quoted(text):
     "figures",
     [
         "The rate was 5% with velotrin and 8% with placebo (P = 0.01).",
+        "There were 12 (4%) with velotrin and 30 (10%) with placebo (P = 0.01).",
         "It was 5% with velotrin and 8% with placebo (P = 0.01).",
         "With velotrin, the corresponding figures were 5% and 8% (P = 0.01).",
         "At one year, the hazard ratio was 0.62 for velotrin (95% CI 0.48 to 0.80).",
@@ -97,6 +99,7 @@ def test_a_figure_comes_with_what_it_measures_or_not_at_all(figures):
     [
         "This difference was not statistically significant.",
         "However, the effect disappeared after adjustment for age.",
+        "However, by four months the gain was no longer likely to matter.",
         "The certainty of the evidence was very low.",
         "All patients completed the year, and no significant difference was seen among the arms.",
     ],
@@ -118,9 +121,12 @@ def test_a_repeat_is_dropped_but_not_a_finding_that_differs_in_a_word():
         "Velotrin did reduce stroke more than aspirin (P = 0.04).",
         "Aspirin did reduce stroke more than velotrin (P = 0.04).",
         FINDING.replace("5%", "6%"),
+        "Velotrin changed stroke scores by -2.5 points (P < 0.05).",
+        "Velotrin changed stroke scores by 2.5 points (P < 0.05).",
+        "Velotrin changed stroke scores by 2.5 points (P > 0.05).",
     ]
     found = quoted([FINDING, FINDING, f"Overall, v{FINDING[1:]}", *others])
-    assert len(found) == 5 and set(others) < set(found)
+    assert len(found) == 8 and set(others) < set(found)
 
 
 def test_one_source_does_not_crowd_out_the_rest():
@@ -138,10 +144,47 @@ def test_null_and_adverse_results_are_quoted_beside_the_benefit():
 
 
 @pytest.mark.parametrize(
-    "mark", [{"retracted": True}, {"title": "RETRACTED: Velotrin"}, {"metadata": {"fd_status": "retracted"}}]
+    "mark",
+    [
+        {"retracted": True},
+        {"retracted": 1.0},
+        {"retracted": np.True_},
+        {"title": "RETRACTED: Velotrin"},
+        {"metadata": {"fd_status": "retracted"}},
+    ],
 )
 def test_retracted_papers_are_left_out(mark):
     assert quoted([{"text": FINDING} | mark, NULL]) == [NULL]
+    assert not quoted(
+        [{"parent": "p", "title": "Velotrin", "text": "It began."} | mark, {"parent": "p", "text": FINDING}]
+    )
+
+
+def test_a_harm_is_quoted_though_it_has_none_of_the_questions_words():
+    harm = "Major bleeding doubled (RR 2.1, 95% CI 1.5 to 2.9)."
+    assert quoted([f"{FINDING} {harm}"], "Is velotrin safe for stroke prevention?") == [FINDING, harm]
+
+
+@pytest.mark.parametrize(("asked", "other"), [("vitamin A", "vitamin E"), ("type 1 diabetes", "type 2 diabetes")])
+def test_one_of_a_family_is_not_taken_for_another(asked, other):
+    wanted, unwanted = (f"Care for {name} reduced mortality in adults by 4% (P = 0.01)." for name in (asked, other))
+    question = f"Does care for {asked} reduce mortality in adults?"
+    assert quoted([unwanted, wanted], question) == [wanted]
+    assert not fdidx.context(question, [unwanted]).found
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        (QUESTION, "12 trials showed that velotrin reduced stroke by 20%."),
+        ("Do β-blockers reduce mortality?", "β-blockers reduced mortality by 20% (95% CI 10 to 30)."),
+        ("Do NSAIDs reduce pain?", "NSAIDs reduced pain by 20% compared with placebo."),
+        ("L'aspirine a réduit le risque d'AVC ?", "L'aspirine a réduit le risque d'AVC de 20 %."),
+        ("阿司匹林能降低中风风险吗？", "阿司匹林降低中风风险。"),
+    ],
+)
+def test_a_whole_short_text_is_quoted(question, text):
+    assert quoted([text, "Other news"], question) == [text]
 
 
 @pytest.mark.parametrize(
@@ -149,12 +192,12 @@ def test_retracted_papers_are_left_out(mark):
     [
         ([{"source": "papers/a.pdf"}] * 2, ["papers/a.pdf"]),
         ([{"source": "all.csv", "row": 0}, {"source": "all.csv", "row": 1}], ["all.csv#0", "all.csv#1"]),
-        ([{"source": "PubMed"}] * 2, ["1", "2"]),
+        ([{"source": "PubMed"}] * 2, ["text-1", "text-2"]),
         ([{"ref_doc_id": "a"}] * 2, ["a"]),
-        ([{"ref_doc_id": "None"}] * 2, ["1", "2"]),
+        ([{"ref_doc_id": "None"}] * 2, ["text-1", "text-2"]),
         ([{"source_id": "a"}] * 2, ["a"]),
         ([{"fd_parent": "ours", "source_id": "theirs"}] * 2, ["ours"]),
-        ([{"title": "Velotrin"}] * 2, ["1", "2"]),
+        ([{"title": "Velotrin"}] * 2, ["text-1", "text-2"]),
         ([{"source": "all.json", "title": "One"}, {"source": "all.json", "title": "Two"}], ["all.json"] * 2),
     ],
 )
@@ -226,6 +269,9 @@ def test_any_context_is_word_for_word_and_within_its_budget(seed, words):
         ((" ", [FINDING]), "empty"),
         ((QUESTION, FINDING), "must be a list"),
         ((QUESTION, [{"body": FINDING}]), "Record 1 of `texts` has no text"),
+        ((QUESTION, None), "must be a list"),
+        ((None, [FINDING]), "must be text"),
+        ((QUESTION, [FINDING], "300"), "`words` must"),
         ((QUESTION, [7]), "not int"),
         ((QUESTION, [FINDING] * 1001), "limited to"),
         ((QUESTION, [FINDING], 5), "`words` must"),

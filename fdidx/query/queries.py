@@ -59,6 +59,8 @@ def checked_vector(profile: Profile, value: ArrayLike) -> Vector:
 
 def checked_text(text: str, may_be_empty: bool = False) -> str:
     """Words that can be searched for."""
+    if not isinstance(text, str):
+        raise FdidxError(f"The query must be text, not {type(text).__name__}.")
     if not (text.strip() or may_be_empty):
         raise FdidxError("The query is empty. Give some words to search for.")
     if len(text) > LONGEST_QUERY:

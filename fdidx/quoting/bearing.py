@@ -37,6 +37,7 @@ def bearing(question: Question, documents: Sequence[Document]) -> Bearing:
     if not documents:
         return Bearing([], [])
     missing = _missing(question, documents)
+    documents = [each for each in documents if each.anywhere[question.is_exact].any() or not question.is_exact.any()]
     if len(missing) > _MOST_MISSING * question.weights.sum() or not _is_on_the_subject(question, documents):
         return Bearing([], missing)
     best = max(each.coverage for each in documents)
@@ -47,6 +48,8 @@ def bearing(question: Question, documents: Sequence[Document]) -> Bearing:
 
 
 def _is_on_the_subject(question: Question, documents: Sequence[Document]) -> bool:
+    if not documents:
+        return False
     cosines = [chunk.cosine for each in documents for chunk in each.chunks if chunk.cosine is not None]
     if cosines and not _FAR <= max(cosines) < _NEAR:
         return max(cosines) >= _NEAR
@@ -67,10 +70,11 @@ def _missing(question: Question, documents: Sequence[Document]) -> list[str]:
     names = [term for term in compress(question.terms, is_absent & (question.weights == 1)) if _NAME.fullmatch(term)]
     if not question.text.isupper():  # A paper may spell an abbreviation out.
         names = [name for name in names if name.upper() not in question.text]
+    exact = list(compress(question.terms, is_absent & question.is_exact))
     if not names:
-        return []
+        return exact
     texts = " ".join(f"{chunk.title} {chunk.text}" for each in documents for chunk in each.chunks).lower()
-    return [name for name in names if not _has_nearly(texts, name)]
+    return exact + [name for name in names if not _has_nearly(texts, name)]
 
 
 def _has_nearly(text: str, name: str) -> bool:

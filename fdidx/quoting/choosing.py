@@ -1,9 +1,9 @@
 """Filling a budget of words with the best quotes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fdidx.density import lexicon
 from fdidx.density.sentences import Passage
 from fdidx.quoting.citing import heading
 from fdidx.quoting.quotes import Placed, Quote
@@ -12,24 +12,32 @@ from fdidx.quoting.sources import Document
 
 _CROWDING = 0.3
 """What a quote's score loses for each better one from its source."""
-_NEGATIONS = frozenset("no not neither nor never none without cannot non".split())
 _FILLER = frozenset("a also an and furthermore moreover overall that the we found showed results this".split())
+_WORD_OR_SIGN = re.compile(r"[<>≤≥]|-?\d+(?:[.,]\d+)*|\w+")
+_BRACKETS = re.compile(r"\([^()]*\)")
 
 
 def chosen(scored: Sequence[Scored], words: int) -> dict[Document, list[Placed]]:
     """The sentences to quote from each source. With their headings, they have at most so many words."""
     sentences: dict[Document, list[Placed]] = {}
-    said: list[Passage] = []
+    taken: set[Passage] = set()
+    said: set[tuple[Document | None, tuple[str, ...]]] = set()
     for document, quote in _in_turns(scored):
-        held = sentences.get(document, [])
-        new = [each for each in quote.run if each not in held]
+        new = [each for each in quote.run if each.passage not in taken]
         cost = sum(len(each.text.split()) for each in new)
-        if not held:
+        if document not in sentences:
             cost += len(heading(document, 1).split())
-        if new and cost <= words and not any(repeats(quote.sentence.passage, other) for other in said):
-            sentences[document] = held + new
-            said += [each.passage for each in new]
-            words -= cost
+        if not new or cost > words:
+            continue
+        gist = _gist(quote.sentence.passage.text)
+        if (None, gist) in said or (document, gist) in said:
+            continue
+        sentences.setdefault(document, []).extend(new)
+        words -= cost
+        for each in new:
+            taken.add(each.passage)
+            said.add((None, _gist(each.passage.text)))
+            said.add((document, _gist(_BRACKETS.sub("", each.passage.text))))  # A paper repeats itself without figures.
     return sentences
 
 
@@ -43,12 +51,6 @@ def _in_turns(scored: Sequence[Scored]) -> list[tuple[Document, Quote]]:
     return [(each.document, each.quote) for _, each in sorted(turns, key=lambda turn: -turn[0])]
 
 
-def repeats(sentence: Passage, other: Passage) -> bool:
-    """Whether a sentence says only what another does. One new word, number or negation makes it another finding."""
-    if not sentence.said - _FILLER <= other.said or sentence.said & _NEGATIONS != other.said & _NEGATIONS:
-        return False
-    own, others = (
-        [word for word in each.words if word not in lexicon.FUNCTION - _NEGATIONS] for each in (sentence, other)
-    )
-    remaining = iter(others)
-    return all(word in remaining for word in own if word not in _FILLER)
+def _gist(sentence: str) -> tuple[str, ...]:
+    """What a repeat has too. One other word, number or sign makes another finding."""
+    return tuple(word for word in _WORD_OR_SIGN.findall(sentence.lower()) if word not in _FILLER)

@@ -82,9 +82,9 @@ class Chunk:
         text = next((fields[name] for name in _TEXT_FIELDS if name in fields), None)
         if not isinstance(text, str):
             raise FdidxError(f"Record {number} of `texts` has no text. Put it under one of {', '.join(_TEXT_FIELDS)}.")
-        name, title = _first(fields, "fd_chunk_id", "id", "_id") or str(number), _first(fields, "title")
+        name, title = _first(fields, "fd_chunk_id", "id", "_id") or f"text-{number}", _first(fields, "title")
         ours = _first(fields, "fd_document", "fd_parent", "parent")
-        given = _first(fields, "fd_source") or _known_tier(fields)
+        given = _first(fields, "fd_source") or tier(_first(fields, "tier")) or _known_tier(fields)
         inferred = _first(fields, "fd_inferred_source")
         return cls(
             id=name,
@@ -105,10 +105,15 @@ class Chunk:
         """Chunks are never joined by their title, but one that differs shows that a parent is not one paper."""
         return self.index, self.parent, self.title
 
+    def may_be_one_paper_with(self, other: "Chunk") -> bool:
+        """Also where one has no title, or has "RETRACTED" before it."""
+        has_its_title = self.title in other.title or other.title in self.title
+        return (self.index, self.parent) == (other.index, other.parent) and has_its_title
+
 
 def chunks_of(texts: Iterable[Text]) -> list[Chunk]:
     """The user's own texts, in their order."""
-    if isinstance(texts, str | Mapping):
+    if isinstance(texts, str | Mapping) or not isinstance(texts, Iterable):
         raise FdidxError("`texts` must be a list of texts, the best first.")
     chunks, characters = [], 0
     for chunk in _each_chunk(texts):
@@ -138,9 +143,10 @@ def _flat(fields: Mapping[str, Any]) -> Json:
 
 
 def _first(fields: Json, *names: str) -> str:
-    """LlamaIndex stores a missing id as the word None."""
-    found = (str(fields[name]).strip() for name in names if isinstance(fields.get(name), str | int))
-    return next((value for value in found if value not in ("", "None")), "")
+    """The first of these that has a value. LlamaIndex stores a missing one as the word None, and pandas as NaN."""
+    present = (fields[name] for name in names if name in fields and not isinstance(fields[name], dict | list))
+    found = (str(value).strip() if isinstance(value, str) else str(value).removesuffix(".0") for value in present)
+    return next((value for value in found if value not in ("", "None", "nan")), "")
 
 
 def _parent(name: str, ours: str, own_tier: str | None, fields: Json) -> str:
@@ -156,8 +162,8 @@ def _parent(name: str, ours: str, own_tier: str | None, fields: Json) -> str:
 
 
 def _known_tier(fields: Json) -> str:
-    named = (tier(_first(fields, name)) for name in ("tier", "source"))
-    return next((name for name in named if name in TIERS), "")
+    named = tier(_first(fields, "source"))
+    return named if named in TIERS else ""
 
 
 def _year(fields: Json) -> int | None:

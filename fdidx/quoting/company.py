@@ -30,7 +30,7 @@ _REFERS_BACK = re.compile(
     r"|.{0,160}, this (?:equates|corresponds|translates|means|would|was|is)\b|.{0,120}\bin this (?:group|population)\b"
     r"|.{0,80}\b(?:corresponding|respective) (?:\w+ )?(?:figure|value|number|rate|proportion|percentage)s\b"
 )
-_QUALIFIES = re.compile(r"\b(?:not|no|none|neither|non-?significant|failed|uncertain|imprecis\w+|low[- ]|disappear\w+)")
+_QUALIFIES = re.compile(r"\b(?:(?:not|no|none|neither|failed|uncertain|low)\b|non-?significant|imprecis|disappear)")
 _TESTED = re.compile(r"\bp ?[=<>]|\bci\b|confidence interval|significan")
 _BARE_NULL = re.compile(r"\b(?:no|not) (?:statistically )?significant(?:ly)?(?! (?:\w+ )?(?:in|on|for|of)\b)\b")
 _ON_CERTAINTY = re.compile(
@@ -38,6 +38,8 @@ _ON_CERTAINTY = re.compile(
     rf"|{_TURN}(?:the|this) evidence (?:is|was) (?:very |of )?(?:uncertain|low|very low)\W*(?:certainty|quality)?\W*$"
 )
 _NOT_ASSERTED = re.compile(r"hypothes|objective|\baims?\b|purpose|goal|question|myth", re.IGNORECASE)
+_ARM = re.compile(r"\b(?:with|on|given|receiving|taking|than|versus|vs) (\w+)|(\w+) (?:group|arm)s?\b")
+_MOST_ARMS = 3
 _CELL = re.compile(r"^[^A-Za-z\n]*\d[^A-Za-z\n]*\n", re.MULTILINE)
 _MEASURES_NOTHING = lexicon.FUNCTION | lexicon.STOCK | frozenset("day days month months week weeks year years".split())
 
@@ -61,15 +63,19 @@ def quotable_runs(sentences: Sequence[Sentence], passages: Sequence[Passage]) ->
 
 
 def _leans_on_the_last(lower: str, passage: Passage) -> bool:
-    return bool(_REFERS_BACK.match(lower) or _ON_CERTAINTY.match(lower)) or not any(
-        map(str.isalpha, passage.said - _MEASURES_NOTHING)
-    )
+    if _REFERS_BACK.match(lower) or _ON_CERTAINTY.match(lower):
+        return True
+    subjects = set(filter(str.isalpha, passage.said - _MEASURES_NOTHING))
+    if 0 < len(subjects) <= _MOST_ARMS and not all(map(str.isalpha, passage.said)):
+        subjects -= {arm[1] or arm[2] for arm in _ARM.finditer(lower)}  # "There were 12 with aspirin": twelve what?
+    return not subjects
 
 
 def _takes_back(lower: str, leans: bool, before: str) -> bool:
     if "%" in before and not _TESTED.search(before) and _BARE_NULL.search(lower):
         return True
-    return leans and bool(_QUALIFIES.search(lower) or _ON_CERTAINTY.match(lower))
+    turns = lower.startswith(("however", "but ", "yet ", "nevertheless"))
+    return (leans or turns) and bool(_QUALIFIES.search(lower) or _ON_CERTAINTY.match(lower))
 
 
 def _is_prose(sentence: Sentence, passage: Passage) -> bool:
@@ -82,5 +88,5 @@ def _is_prose(sentence: Sentence, passage: Passage) -> bool:
         return False
     if "\n" in sentence.text and len(_CELL.findall(sentence.text)) > 1:
         return False
-    numbers = len(passage.words) - sum(map(str.isalpha, passage.words))
+    numbers = sum(word[0].isdigit() for word in passage.words)
     return numbers < (0.65 if has_verb(passage) else 0.25) * len(passage.words)

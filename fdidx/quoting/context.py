@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from numbers import Real
 
 from fdidx.errors import FdidxError
 from fdidx.query.hits import Hit
@@ -20,7 +21,7 @@ from fdidx.quoting.sources import Document, documents
 FEWEST_WORDS = 20
 MOST_WORDS = 20_000
 NOTHING_BEARS = "Nothing that was retrieved bears on this question."
-NOTHING_FITS = "No whole sentence on this question could be quoted within the words allowed."
+NOTHING_FITS = "Nothing could be quoted: the sentences on this question are not whole, or are too long."
 
 _CHARACTERS_READ_FOR_A_WORD = 50
 _FEWEST_READ = 4
@@ -79,8 +80,8 @@ def context(question: str, texts: Iterable[Text], words: int = 300) -> Context:
 
 
 def check_words(words: int) -> None:
-    if not FEWEST_WORDS <= words <= MOST_WORDS:
-        raise FdidxError(f"`words` must be from {FEWEST_WORDS} to {MOST_WORDS:,}.")
+    if not (isinstance(words, Real) and FEWEST_WORDS <= words <= MOST_WORDS):
+        raise FdidxError(f"`words` must be a number from {FEWEST_WORDS} to {MOST_WORDS:,}.")
 
 
 def quoted(text: str, chunks: Sequence[Chunk], words: int) -> Context:

@@ -14,7 +14,9 @@ _ENDS = re.compile(r"""[.!?。]["')\]]{0,3}$""")
 _ENDS_IN_SHORT_FORM = re.compile(r"(?i:\b(?:vs|e\.g|i\.e|cf|approx|figs?|et al|no|dr))\.$")
 _ENDS_IN_NUMBER = re.compile(r"\d\.$")
 _OPENING = re.compile(r"""["'(]?([^\W\d_][\w-]*)\W*(\w?)""")
-_GOES_ON = re.compile(r"\W*[a-z]+\b(?!-?[A-Z\d])")
+_OPENS_WITH_A_COUNT = re.compile(r"\d{1,4} (?!(?:and|at|in|of|or|to|vs|with)\b)[a-z]{4}")
+_LONGEST_HEADING = 20
+_GOES_ON = re.compile(r"\W*[a-z]+\b(?!-[A-Z])")
 _BULLET = re.compile(r"[•▪●]|(?:^|\s)-\s")
 _LIST = re.compile(r":\s*(?:$|[•▪●]|-\s)")
 _LABEL = re.compile(r"[^\W\d]")
@@ -37,7 +39,7 @@ class Splitter:
 
     def __init__(self, chunks: Sequence[Chunk], question: str) -> None:
         self._chunks, self._question = chunks, question
-        mid_sentence = sum(bool(_GOES_ON.match(chunk.text) or chunk.text.rstrip()[-1:].islower()) for chunk in chunks)
+        mid_sentence = sum(_shows_a_cut(chunk.text) for chunk in chunks)
         self._cuts_anywhere = mid_sentence >= _TELLING_SHARE * len(chunks)
 
     def split(self, chunk: Chunk) -> tuple[CleanText, list[Sentence]]:
@@ -62,11 +64,13 @@ class Splitter:
     def _starts_whole(self, first: Sentence, is_cut: bool) -> bool:
         if _LABEL.search(first.label) and not first.label.islower():
             return True
-        opening = _OPENING.match(first.text)
-        if not opening or opening[1].islower() or _open_brackets(first.text) < 0:
+        if _GOES_ON.match(first.text) or _open_brackets(first.text) < 0:
             return False
+        opening = _OPENING.match(first.text)
         if not (is_cut or self._cuts_anywhere):
-            return True
+            return bool(opening or _OPENS_WITH_A_COUNT.match(first.text))
+        if not opening or opening[1].islower():
+            return False
         # A name or an abbreviation has its capital in mid-sentence too, as has "Group B".
         word, following = opening[1].lower(), opening[2]
         if not opening[1].istitle() and "-" not in word:
@@ -80,6 +84,11 @@ class Splitter:
     @cached_property
     def _all_text(self) -> str:
         return " ".join(["", self._question, *(chunk.text for chunk in self._chunks)])
+
+
+def _shows_a_cut(text: str) -> bool:
+    """A few words with no full stop are a heading."""
+    return bool(_GOES_ON.match(text)) or (len(text) > _LONGEST_HEADING and text.rstrip()[-1:].islower())
 
 
 def _is_complete(text: str) -> bool:

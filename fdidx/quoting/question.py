@@ -23,6 +23,9 @@ _SIGNS = string.punctuation.encode()
 _SPACE_FOR_SIGNS = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _ENDING = re.compile(r"(?<=\w{4})(?:ations?|ions?|ments?|ities|ity|ies|ing|ive|ed|es|al|ic|ia|is|us|um|[aesy])$")
 _UNIT_AFTER_NUMBER = re.compile(r"(?<=\b\d)(?=[^\W\d])|(?<=\b\d\d)(?=[^\W\d])|(?<=\b\d{3})(?=[^\W\d])")
+_ONE_OF_A_FAMILY = re.compile(r"(?:vitamin|hepatitis|influenza|type|factor|omega) (?:[a-z]\d{0,2}|\d{1,2}|ii)\b")
+_TERM = re.compile(rf"{_ONE_OF_A_FAMILY.pattern}|\S+")
+_IDEOGRAPH = re.compile("[\u3001-\u9fff\uff01-\uff1f]")
 _SHORTEST_STEM = 4
 _MOST_TERMS = 60
 _DEFINED = re.compile(r"\(([A-Z][A-Za-z]{0,4}[A-Z])s?\)")
@@ -51,7 +54,7 @@ class Question:
     """What a question is about. A term weighs less if most clinical papers have it."""
 
     def __init__(self, text: str) -> None:
-        said = _UNIT_AFTER_NUMBER.sub(" ", _spaced(html.unescape(text)).decode()).split()
+        said = _TERM.findall(_UNIT_AFTER_NUMBER.sub(" ", _spaced(html.unescape(text)).decode()))
         asked = [word for word in said if word not in _ASKING] or said
         words_by_stem: dict[bytes, str] = {}
         for word in asked:
@@ -59,6 +62,8 @@ class Question:
         self.text = text
         self.terms = list(words_by_stem.values())[:_MOST_TERMS]
         self.weights = np.array([_COMMON_WEIGHT if _is_common(term) else 1.0 for term in self.terms])
+        self.is_exact = np.array([bool(_ONE_OF_A_FAMILY.fullmatch(term)) for term in self.terms], bool)
+        """For each term, whether it is one such as "vitamin A", for which no other will do."""
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
         self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
@@ -136,7 +141,9 @@ def _abbreviations(said: list[str], terms: list[str]) -> Abbreviations:
 
 
 def _spaced(text: str) -> bytes:
-    return " ".join(plain(text).lower().split()).encode(errors="replace").translate(_SPACE_FOR_SIGNS)
+    if not text.isascii():
+        text = _IDEOGRAPH.sub(r" \g<0> ", plain(text))
+    return " ".join(text.lower().split()).encode(errors="replace").translate(_SPACE_FOR_SIGNS)
 
 
 def _normal(text: str) -> bytes:
@@ -147,6 +154,8 @@ def _normal(text: str) -> bytes:
 
 def _stem(word: str) -> bytes:
     """What a text must have for a word: its start, or all of a short one."""
+    if _ONE_OF_A_FAMILY.fullmatch(word):
+        return _normal(word)
     stem = _ENDING.sub("", word)
     return _normal(stem).rstrip() if len(stem) >= _SHORTEST_STEM else _normal(stem)
 

@@ -35,6 +35,7 @@ _WHOLE_SUBJECT = (0.45, 0.85)
 _BY_LEADING_CONCLUSIONS = 2.2
 _BY_BEING_THE_FIRST_RESULT = 0.8
 _BY_LOG_RESULTS_BEFORE = -0.7
+_HARM_BEHIND = 2.5
 _A_CLEAR_FINDING = -1.8
 _BY_OTHER_KIND = -3.0
 """For an explanation where a finding is wanted, or the reverse."""
@@ -78,7 +79,16 @@ def _scores(question: Question, document: Document, quotes: list[Quote], subject
     scores += _BY_NO_FINDING * (gives_findings & (log_odds < _FAINTEST_FINDING))
     left_out = 1 - np.maximum(terms, document.in_title)
     scores += _BY_SUBJECT_LEFT_OUT * np.sqrt(left_out @ (subject * question.weights))
+    if gives_findings:
+        _keep_a_harm(scores, quotes)
     return scores + standing(question, document) + _BY_OTHER_KIND * (gives_findings != question.wants_findings)
+
+
+def _keep_a_harm(scores: Floats, quotes: list[Quote]) -> None:
+    """A paper's best sentence on harms stays close behind its best of all, whatever the question's words."""
+    if harms := [number for number, quote in enumerate(quotes) if quote.role.reports_harm]:
+        best = max(harms, key=scores.__getitem__)
+        scores[best] = max(scores[best], scores.max() - _HARM_BEHIND)
 
 
 def _as_findings(

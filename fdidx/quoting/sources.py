@@ -49,10 +49,10 @@ class Document:
 
 def documents(question: Question, chunks: Sequence[Chunk]) -> list[Document]:
     """In the order of their best chunks, without those that are retracted."""
-    retracted = {chunk.source_key for chunk in chunks if chunk.retracted}
+    retracted = [chunk for chunk in chunks if chunk.retracted]
     grouped: dict[object, list[int]] = {}
     for rank, chunk in enumerate(chunks):
-        if chunk.source_key not in retracted:
+        if not any(map(chunk.may_be_one_paper_with, retracted)):
             grouped.setdefault(chunk.source_key, []).append(rank)
     return [_document(question, [chunks[rank] for rank in ranks], ranks) for ranks in grouped.values()]
 

@@ -33,6 +33,14 @@ _LINES = """
     aspirin, acetylsalicylic
     quit, cessation
     insomnia, sleep problem, sleeplessness
+    type 1, type i, t1d, t1dm
+    type 2, type ii, t2d, t2dm
+    vitamin d, vitamin d2, vitamin d3, cholecalciferol
+    vitamin k, vitamin k1, vitamin k2
+    vitamin c, ascorbic
+    omega 3, fish oil
+    hepatitis b, hbv
+    hepatitis c, hcv
     drug, medicine, medication
     treat, treatment, therapy
     prevent, prophylaxis
