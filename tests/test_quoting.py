@@ -280,3 +280,11 @@ def test_any_context_is_word_for_word_and_within_its_budget(seed, words):
 def test_bad_input_says_why(arguments, message):
     with pytest.raises(FdidxError, match=message):
         fdidx.context(*arguments)
+
+
+def test_chunks_of_one_title_are_weighed_together_and_cited_apart():
+    title = "A trial of a new tablet in general practice"
+    given = "Patients took velotrin daily. Velotrin was chosen since velotrin is cheap."
+    result = "Stroke was less common in the treated group (5% vs. 8%; P = 0.01)."
+    found = fdidx.context(QUESTION, [{"id": n, "title": title, "text": text} for n, text in enumerate([given, result])])
+    assert (found.sources[0].id, found.sources[0].text) == ("1", f"[1] {title}\n{result}")

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fdidx.density.sentences import Passage
-from fdidx.quoting.citing import heading
+from fdidx.quoting.chunks import SourceKey
+from fdidx.quoting.citing import Citation
 from fdidx.quoting.quotes import Placed, Quote
 from fdidx.quoting.ranking import Scored
 from fdidx.quoting.sources import Document
@@ -17,22 +18,25 @@ _WORD_OR_SIGN = re.compile(r"[<>≤≥]|-?\d+(?:[.,]\d+)*|\w+")
 _BRACKETS = re.compile(r"\([^()]*\)")
 
 
-def chosen(scored: Sequence[Scored], words: int) -> dict[Document, list[Placed]]:
+def chosen(
+    scored: Sequence[Scored], citations: Mapping[SourceKey, Citation], words: int
+) -> dict[SourceKey, list[Placed]]:
     """The sentences to quote from each source. With their headings, they have at most so many words."""
-    sentences: dict[Document, list[Placed]] = {}
+    sentences: dict[SourceKey, list[Placed]] = {}
     taken: set[Passage] = set()
     said: set[tuple[Document | None, tuple[str, ...]]] = set()
     for document, quote in _in_turns(scored):
         new = [each for each in quote.run if each.passage not in taken]
         cost = sum(len(each.text.split()) for each in new)
-        if document not in sentences:
-            cost += len(heading(document, 1).split())
+        source = quote.sentence.chunk.source_key
+        if source not in sentences:
+            cost += len(citations[source].heading(1).split())
         if not new or cost > words:
             continue
         gist = _gist(quote.sentence.passage.text)
         if (None, gist) in said or (document, gist) in said:
             continue
-        sentences.setdefault(document, []).extend(new)
+        sentences.setdefault(source, []).extend(new)
         words -= cost
         for each in new:
             taken.add(each.passage)

@@ -14,6 +14,8 @@ from fdidx.records import CHUNK_MARK, TIERS, Json, has_retracted_title, is_true,
 Text = str | Mapping[str, Any] | Hit
 """A text that has been retrieved: alone, as a record, or as a hit."""
 
+SourceKey = tuple[str, str, str]
+
 MOST_TEXTS = 1_000
 MOST_CHARACTERS = 10_000_000
 
@@ -101,7 +103,7 @@ class Chunk:
         )
 
     @property
-    def source_key(self) -> tuple[str, str, str]:
+    def source_key(self) -> SourceKey:
         """Chunks are never joined by their title, but one that differs shows that a parent is not one paper."""
         return self.index, self.parent, self.title
 

@@ -1,29 +1,42 @@
-"""The line that cites a source."""
+"""How a source is cited."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from fdidx.quoting.sources import Document
+from fdidx.quoting.chunks import Chunk, SourceKey
 
 _LONGEST_TITLE = 30
 
 
-def heading(document: Document, number: int) -> str:
-    """Such as "[1] Velotrin after a heart attack (2019, CLINICAL_RCT inferred)". It is always one line."""
-    first = document.chunks[0]
-    title = (first.title.strip() or first.parent).split(maxsplit=_LONGEST_TITLE)
-    if len(title) > _LONGEST_TITLE:
-        title[-1] = "…"
-    tier, is_inferred = tier_of(document)
-    notes = [str(year_of(document) or ""), f"{tier} inferred" if is_inferred else tier]
-    noted = ", ".join(filter(None, notes))
-    return " ".join([f"[{number}]", *title, *(f"({noted})".split() if noted else ())])
+class Citation(NamedTuple):
+    id: str
+    title: str
+    year: int | None
+    tier: str | None
+    tier_inferred: bool
+
+    def heading(self, number: int) -> str:
+        """Such as "[1] Velotrin after a heart attack (2019, CLINICAL_RCT inferred)". It is always one line."""
+        title = (self.title.strip() or self.id).split(maxsplit=_LONGEST_TITLE)
+        if len(title) > _LONGEST_TITLE:
+            title[-1] = "…"
+        notes = [str(self.year or ""), f"{self.tier} inferred" if self.tier_inferred else self.tier]
+        noted = ", ".join(filter(None, notes))
+        return " ".join([f"[{number}]", *title, *(f"({noted})".split() if noted else ())])
 
 
-def year_of(document: Document) -> int | None:
-    return next((chunk.year for chunk in document.chunks if chunk.year), None)
+def citations(chunks: Sequence[Chunk]) -> dict[SourceKey, Citation]:
+    """Each source's, from what any of its chunks knows."""
+    grouped: dict[SourceKey, list[Chunk]] = {}
+    for chunk in chunks:
+        grouped.setdefault(chunk.source_key, []).append(chunk)
+    return {key: _citation(own) for key, own in grouped.items()}
 
 
-def tier_of(document: Document) -> tuple[str | None, bool]:
-    """Its tier, and whether that is inferred. One that any chunk was given beats those that chunks show."""
-    counts = Counter((chunk.tier, chunk.tier_inferred) for chunk in document.chunks if chunk.tier)
-    return min(counts, key=lambda tier: (tier[1], -counts[tier]), default=(None, False))
+def _citation(chunks: list[Chunk]) -> Citation:
+    year = next((chunk.year for chunk in chunks if chunk.year), None)
+    # A tier that any chunk was given beats the commonest of those that are inferred.
+    tiers = Counter((chunk.tier, chunk.tier_inferred) for chunk in chunks if chunk.tier)
+    tier, is_inferred = min(tiers, key=lambda tier: (tier[1], -tiers[tier]), default=(None, False))
+    return Citation(chunks[0].parent, chunks[0].title, year, tier, is_inferred)

@@ -88,5 +88,5 @@ def _is_prose(sentence: Sentence, passage: Passage) -> bool:
         return False
     if "\n" in sentence.text and len(_CELL.findall(sentence.text)) > 1:
         return False
-    numbers = sum(word[0].isdigit() for word in passage.words)
-    return numbers < (0.65 if has_verb(passage) else 0.25) * len(passage.words)
+    numbers = len(passage.words) - sum(map(str.isalpha, passage.words)) - passage.text.count("'")
+    return numbers < 0.25 * len(passage.words) or (numbers < 0.65 * len(passage.words) and has_verb(passage))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from numbers import Real
 
 from fdidx.errors import FdidxError
 from fdidx.query.hits import Hit
 from fdidx.query.queries import checked_text
-from fdidx.quoting import citing
 from fdidx.quoting.bearing import bearing
 from fdidx.quoting.choosing import chosen
 from fdidx.quoting.chunks import Chunk, Text, chunks_of
+from fdidx.quoting.citing import Citation, citations
 from fdidx.quoting.edges import Splitter
 from fdidx.quoting.question import Question
 from fdidx.quoting.quotes import Placed
@@ -92,8 +92,10 @@ def quoted(text: str, chunks: Sequence[Chunk], words: int) -> Context:
     if not relevant:
         return Context(text, f"{NOTHING_BEARS} {warning}".strip(), False, missing, [])
     worth_reading = _worth_reading(relevant, words)
-    sentences = chosen(scored_quotes(question, worth_reading, Splitter(chunks, text)), words - len(warning.split()))
-    sources = [_source(number, *each) for number, each in enumerate(sentences.items(), 1)]
+    scored = scored_quotes(question, worth_reading, Splitter(chunks, text))
+    cited = citations([chunk for document in worth_reading for chunk in document.chunks])
+    sentences = chosen(scored, cited, words - len(warning.split()))
+    sources = [_source(number, cited[key], own) for number, (key, own) in enumerate(sentences.items(), 1)]
     parts = [warning, *(source.text for source in sources)] if sources else [NOTHING_FITS]
     return Context(text, "\n\n".join(filter(None, parts)), True, missing, sources)
 
@@ -113,16 +115,13 @@ def _worth_reading(relevant: list[Document], words: int) -> list[Document]:
     return relevant[: max(count, _FEWEST_READ)]
 
 
-def _source(number: int, document: Document, chosen: list[Placed]) -> Source:
-    ordered = sorted(chosen, key=lambda each: (each.chunk.place, document.chunks.index(each.chunk), each.number))
+def _source(number: int, citation: Citation, chosen: list[Placed]) -> Source:
+    turns = {chunk: turn for turn, chunk in enumerate(dict.fromkeys(each.chunk for each in chosen))}
+    ordered = sorted(chosen, key=lambda each: (each.chunk.place, turns[each.chunk], each.number))
+    text, last = citation.heading(number), None
+    for each in ordered:
+        # Sentences share a line only if they stood together, so that none seems to follow from another.
+        text += (" " if last == (each.chunk, each.number - 1) else "\n") + " ".join(each.text.split())
+        last = each.chunk, each.number
     sentences = [Sentence(each.text, each.chunk.id, *each.span) for each in ordered]
-    # Sentences share a line only if they stood together, so that none seems to follow from another.
-    gaps = [
-        " " if (one.chunk, one.number + 1) == (other.chunk, other.number) else "\n" for one, other in pairwise(ordered)
-    ]
-    lines = (gap + " ".join(sentence.text.split()) for gap, sentence in zip(["\n", *gaps], sentences, strict=True))
-    first = document.chunks[0]
-    text = citing.heading(document, number) + "".join(lines)
-    return Source(
-        number, first.parent, first.title, citing.year_of(document), *citing.tier_of(document), sentences, text
-    )
+    return Source(number, *citation, sentences, text)

@@ -16,10 +16,10 @@ from fdidx.density.sentences import plain
 from fdidx.quoting import synonyms
 
 Floats = NDArray[np.float64]
-Abbreviations = dict[str, set[int]]
-"""The numbers of the terms that each stands for."""
+Forms = list[tuple[bytes, int]]
+"""Stems, synonyms and abbreviations as they stand in a normalised text, each with the number of its term."""
 
-_SIGNS = string.punctuation.encode()
+_SIGNS = (string.punctuation + string.whitespace).encode()
 _SPACE_FOR_SIGNS = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _ENDING = re.compile(r"(?<=\w{4})(?:ations?|ions?|ments?|ities|ity|ies|ing|ive|ed|es|al|ic|ia|is|us|um|[aesy])$")
 _UNIT_AFTER_NUMBER = re.compile(r"(?<=\b\d)(?=[^\W\d])|(?<=\b\d\d)(?=[^\W\d])|(?<=\b\d{3})(?=[^\W\d])")
@@ -28,6 +28,7 @@ _TERM = re.compile(rf"{_ONE_OF_A_FAMILY.pattern}|\S+")
 _IDEOGRAPH = re.compile("[\u3001-\u9fff\uff01-\uff1f]")
 _SHORTEST_STEM = 4
 _MOST_TERMS = 60
+_CAPITALS = re.compile("[A-Z][A-Z]+")
 _DEFINED = re.compile(r"\(([A-Z][A-Za-z]{0,4}[A-Z])s?\)")
 _STATISTICS = ("CI", "HR", "MD", "OR", "RR", "SD", "SE")  # They are in nearly every paper, whatever else they spell.
 _COMMON_WEIGHT = 0.4
@@ -44,8 +45,7 @@ _DEFINITION = re.compile(r"\W*what (?:is|are) (?!the\b)", re.IGNORECASE)
 _ABOUT_RESULTS = re.compile(
     r"\b(?:(?<!side.)effects?|effective\w*|efficacy|evidence|impact|benefits?|outcomes?|results?|risks?|rates?"
     r"|compar\w+|versus|vs|than|better|best|reduc\w+|improv\w+|affects?|increas\w+|trials?|stud\w+|accura\w+"
-    r"|sensitiv\w+|associat\w+|differ\w+|harms?|incidence"
-    r"|prevalence|mortality)\b",
+    r"|sensitiv\w+|associat\w+|differ\w+|harms?|incidence|prevalence|mortality)\b",
     re.IGNORECASE,
 )
 
@@ -62,48 +62,56 @@ class Question:
         self.text = text
         self.terms = list(words_by_stem.values())[:_MOST_TERMS]
         self.weights = np.array([_COMMON_WEIGHT if _is_common(term) else 1.0 for term in self.terms])
+        self._shares = self.weights / max(self.weights.sum(), _COMMON_WEIGHT)
         self.is_exact = np.array([bool(_ONE_OF_A_FAMILY.fullmatch(term)) for term in self.terms], bool)
         """For each term, whether it is one such as "vitamin A", for which no other will do."""
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
         self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
-        self._stems = list(words_by_stem)[:_MOST_TERMS]
-        self._synonyms = _synonyms(_normal(text), self._stems)
-        self._abbreviations = _abbreviations(said, self.terms)
+        self._is_ascii = plain(text).isascii()
+        stems = list(words_by_stem)[:_MOST_TERMS]
+        self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(_normal(text), stems)
+        self._initials = _initials(said, self.terms)
 
-    def terms_in(self, texts: Sequence[str], abbreviations: Abbreviations | None = None) -> Floats:
-        """A row for each text, with 1 for each term that it has in any form."""
-        return np.minimum(self.mentions(texts, abbreviations), 1)
+    def mentions(self, texts: Sequence[str]) -> tuple[Floats, Forms]:
+        """A row for each of a document's texts, with how often it has each term; and the forms in which it has any."""
+        normals = [_normal(text, self._is_ascii) for text in texts]
+        whole = b"".join(normals)
+        forms = [(form, term) for form, term in self._forms + self._abbreviations(" ".join(texts)) if form in whole]
+        rows = [[0] * len(self.terms) for _ in texts]
+        for row, normal in zip(rows, normals, strict=True):
+            for form, term in forms:
+                row[term] += normal.count(form)
+        return np.array(rows, float), forms
 
-    def mentions(self, texts: Sequence[str], abbreviations: Abbreviations | None = None) -> Floats:
-        """A row for each text, with how often it has each term, a synonym of it or an abbreviation."""
-        rows = [self._mentions(text, abbreviations or self._abbreviations) for text in texts]
-        return np.array(rows, float).reshape(len(texts), len(self.terms))
-
-    def abbreviations_in(self, texts: Sequence[str]) -> Abbreviations:
-        """The question's own initials, and those that texts define for its terms: "tranexamic acid (TXA)"."""
-        found = dict(self._abbreviations)
-        for defined in (each for text in texts for each in _DEFINED.finditer(text)):
-            name = defined[1]
-            if name not in found and name not in _STATISTICS:
-                (row,) = self.mentions([_spelt_out(defined)])
-                found[name] = set(np.flatnonzero(row).tolist())
-        return {name: terms for name, terms in found.items() if terms}
+    def terms_in(self, texts: Sequence[str], forms: Forms | None = None) -> Floats:
+        """A row for each text, with 1 for each term that it has. Given its document's forms, this is quicker."""
+        found = np.zeros((len(texts), len(self.terms)))
+        for row, text in enumerate(texts):
+            normal = _normal(text, self._is_ascii)
+            for form, term in self._forms if forms is None else forms:
+                if form in normal:
+                    found[row, term] = 1
+        return found
 
     def share(self, has_terms: Floats) -> Floats:
         """How much of the question each row of `terms_in` covers, from 0 to 1."""
-        return np.asarray(has_terms @ self.weights / max(self.weights.sum(), _COMMON_WEIGHT))
+        return np.asarray(has_terms @ self._shares)
 
-    def _mentions(self, text: str, abbreviations: Abbreviations) -> list[int]:
-        normal = _normal(text)
-        row = list(map(normal.count, self._stems))
-        for synonym, term in self._synonyms:
-            row[term] += normal.count(synonym)
-        for name in filter(text.__contains__, abbreviations):
-            count = normal.count(_normal(name)) + normal.count(_normal(name + "s"))
-            for term in abbreviations[name]:
-                row[term] += count
-        return row
+    def _abbreviations(self, text: str) -> Forms:
+        """The question's own initials, and those that a text defines for its terms: "tranexamic acid (TXA)"."""
+        found = {name: self._initials[name] for name in self._initials.keys() & _CAPITALS.findall(text)}
+        for defined in _DEFINED.finditer(text):
+            if defined[1] not in found and defined[1] not in _STATISTICS:
+                spelt_out = _normal(_spelt_out(defined))
+                found[defined[1]] = {term for form, term in self._forms if form in spelt_out}
+        return [
+            (_normal(name + plural), term)
+            for name, terms in found.items()
+            if name.lower() not in lexicon.FUNCTION
+            for term in terms
+            for plural in ("", "s")
+        ]
 
 
 def _spelt_out(defined: re.Match[str]) -> str:
@@ -113,7 +121,7 @@ def _spelt_out(defined: re.Match[str]) -> str:
     return " ".join(dropwhile(lambda word: word[0] != name[0], before[-len(name) - 1 :]))
 
 
-def _synonyms(question: bytes, stems: list[bytes]) -> list[tuple[bytes, int]]:
+def _synonyms(question: bytes, stems: list[bytes]) -> Forms:
     """Other names for the question's terms, each with the number of a term that it stands for."""
     found = []
     for group in _stemmed_synonyms():
@@ -128,10 +136,10 @@ def _stemmed_synonyms() -> list[list[bytes]]:
     return [[_stem(name) for name in group] for group in synonyms.GROUPS]
 
 
-def _abbreviations(said: list[str], terms: list[str]) -> Abbreviations:
+def _initials(said: list[str], terms: list[str]) -> dict[str, set[int]]:
     """The initials of each run of words, with and without its small words, and the terms that they stand for."""
     numbers = {term: number for number, term in enumerate(terms)}
-    found: Abbreviations = defaultdict(set)
+    found: dict[str, set[int]] = defaultdict(set)
     for run in (said[start : start + length] for length in (2, 3, 4, 5) for start in range(len(said) - length + 1)):
         if run[0] in numbers and run[-1] in numbers:
             own = [word for word in run if word in numbers]
@@ -146,9 +154,10 @@ def _spaced(text: str) -> bytes:
     return " ".join(text.lower().split()).encode(errors="replace").translate(_SPACE_FOR_SIGNS)
 
 
-def _normal(text: str) -> bytes:
-    """Words between spaces, with British and American spellings alike."""
-    spaced = b" " + _spaced(text) + b" "
+def _normal(text: str, only_ascii: bool = False) -> bytes:
+    """Words between spaces, with British and American spellings alike. ASCII alone is much quicker."""
+    words = text.encode("ascii", "replace").lower().translate(_SPACE_FOR_SIGNS) if only_ascii else _spaced(text)
+    spaced = b" " + words + b" "
     return spaced.replace(b"ae", b"e").replace(b"oe", b"e").replace(b"our", b"or").replace(b"z", b"s")
 
 

@@ -49,7 +49,7 @@ def quotes_of(question: Question, document: Document, splitter: Splitter) -> Ite
         clean, sentences = splitter.split(chunk)
         passages = [Passage(clean.text, each.start, each.end) for each in sentences]
         placed = [Placed(chunk, clean, number, passage) for number, passage in enumerate(passages)]
-        terms = question.terms_in([passage.text for passage in passages], document.abbreviations)
+        terms = question.terms_in([passage.text for passage in passages], document.forms)
         own_roles = roles(sentences, passages)
         for number, run in quotable_runs(sentences, passages):
             own = terms[number] if run.start == number else terms[run.start : number + 1].max(axis=0)

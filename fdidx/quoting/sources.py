@@ -1,4 +1,4 @@
-"""Grouping chunks by the document that they cite, and how well each document suits the question."""
+"""Grouping chunks by their documents, and how well each document suits the question."""
 
 import math
 import re
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fdidx.quoting.chunks import Chunk
-from fdidx.quoting.question import Abbreviations, Floats, Question
+from fdidx.quoting.question import Floats, Forms, Question
 from fdidx.records import COCHRANE_SR, SYSTEMATIC_REVIEW
 
 # A text dwells half on a term that it has once in so many characters, or so many times in all.
 _CHARACTERS_A_MENTION, _MOST_BY_CHANCE = 800, 4
 _MOST_WITHOUT_TITLE = 0.75
+_WORDS_OF_A_TITLE = 5
 _PLAN = re.compile(
     r"(?:study|trial|:) protocol|protocol (?:for|of) an? |rationale and design|design of an? ", re.IGNORECASE
 )
@@ -44,7 +45,7 @@ class Document:
     """The same, in its title and any one chunk."""
     dwells_on: Floats
     """For each term, 1 if it is in the title, or else less, by how often the text has it."""
-    abbreviations: Abbreviations
+    forms: Forms
 
 
 def documents(question: Question, chunks: Sequence[Chunk]) -> list[Document]:
@@ -53,7 +54,7 @@ def documents(question: Question, chunks: Sequence[Chunk]) -> list[Document]:
     grouped: dict[object, list[int]] = {}
     for rank, chunk in enumerate(chunks):
         if not any(map(chunk.may_be_one_paper_with, retracted)):
-            grouped.setdefault(chunk.source_key, []).append(rank)
+            grouped.setdefault(_paper(chunk), []).append(rank)
     return [_document(question, [chunks[rank] for rank in ranks], ranks) for ranks in grouped.values()]
 
 
@@ -75,10 +76,16 @@ def standing(question: Question, document: Document) -> float:
     return score + _BY_LOG_AUTHORITY * math.log(authority) + _BY_REVIEWING * sums_up + _BY_BEING_A_PLAN * is_a_plan
 
 
+def _paper(chunk: Chunk) -> object:
+    """Chunks that share a paper's title are weighed together, even with no parent. They are still cited apart."""
+    if len(chunk.title.split()) < _WORDS_OF_A_TITLE:
+        return chunk.source_key
+    return chunk.title, None if chunk.tier_inferred else chunk.tier
+
+
 def _document(question: Question, chunks: list[Chunk], ranks: list[int]) -> Document:
     texts = [chunks[0].title, *(chunk.text for chunk in chunks)]
-    abbreviations = question.abbreviations_in(texts)
-    mentions = question.mentions(texts, abbreviations)
+    mentions, forms = question.mentions(texts)
     found, total = np.minimum(mentions, 1), mentions.sum(axis=0)
     in_title, anywhere = found[0], found.max(axis=0)
     by_chance = min(sum(map(len, texts)) / _CHARACTERS_A_MENTION + 0.01, _MOST_BY_CHANCE)
@@ -91,5 +98,5 @@ def _document(question: Question, chunks: list[Chunk], ranks: list[int]) -> Docu
         coverage=float(question.share(anywhere)),
         best_coverage=float(question.share(np.maximum(found, in_title)).max()),
         dwells_on=np.maximum(in_title, dwelt_on),
-        abbreviations=abbreviations,
+        forms=forms,
     )
