@@ -288,3 +288,12 @@ def test_chunks_of_one_title_are_weighed_together_and_cited_apart():
     result = "Stroke was less common in the treated group (5% vs. 8%; P = 0.01)."
     found = fdidx.context(QUESTION, [{"id": n, "title": title, "text": text} for n, text in enumerate([given, result])])
     assert (found.sources[0].id, found.sources[0].text) == ("1", f"[1] {title}\n{result}")
+
+
+def test_a_page_on_what_was_asked_about_answers_a_question_full_of_circumstances():
+    page = {"title": "How should velotrin be stored?", "text": "Keep velotrin below 25 degrees, away from light."}
+    answer = f"[1] {page['title']}\n{page['text']}"
+    assert fdidx.context("My aunt left her velotrin in a hot car for a week; what now?", [page]).text == answer
+    found = fdidx.context("Can I keep velotrin in Arizona?", [page])
+    assert found.text == f"No retrieved text mentions arizona.\n\n{answer}"
+    assert not fdidx.context("Is velotrin effective for psoriasis?", [page]).found

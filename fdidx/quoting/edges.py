@@ -64,7 +64,7 @@ class Splitter:
     def _starts_whole(self, first: Sentence, is_cut: bool) -> bool:
         if _LABEL.search(first.label) and not first.label.islower():
             return True
-        if _GOES_ON.match(first.text) or _open_brackets(first.text) < 0:
+        if _GOES_ON.match(first.text) or _open_brackets(first.text.removesuffix(")")) < 0:
             return False
         opening = _OPENING.match(first.text)
         if not (is_cut or self._cuts_anywhere):

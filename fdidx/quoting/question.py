@@ -40,7 +40,7 @@ _ASKING = lexicon.FUNCTION | frozenset(
     info information know like lower lowers many me much my need people please possible reduce reduces risk risks
     s same someone take taking tell us use used useful using versus vs want why work works""".split()
 )
-_OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which)\b", re.IGNORECASE)
+_OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which|my|i|(?:can|should|do|am) i)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\W*what (?:is|are) (?!the\b)", re.IGNORECASE)
 _ABOUT_RESULTS = re.compile(
     r"\b(?:(?<!side.)effects?|effective\w*|efficacy|evidence|impact|benefits?|outcomes?|results?|risks?|rates?"
