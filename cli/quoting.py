@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 @options.vector
 @click.option("--request", callback=options.json_value, help="Your own search's body: JSON, or a file of it.")
 @click.option("--texts", type=options.INPUT, help="A file of texts that you have retrieved, in place of --index.")
+@options.reading
+@options.parent_field
 @click.option("--queries", type=options.INPUT, help="A file of questions, in place of QUESTION.")
 @options.as_json
 def context(
@@ -35,18 +37,23 @@ def context(
     index: "Index | None",
     ranking: dict[str, Any],
     texts: str | None,
+    reading: dict[str, Any],
+    parent_field: str | None,
     queries: str | None,
     as_json: bool,
     **rest: Any,
 ) -> None:
     """Quote the sentences that answer a question, cited, for a prompt."""
+    reading |= {"parent_field": parent_field}
     if texts:
         from fdidx.quoting.context import context
 
-        _refuse_all_but("--texts", "question", "texts", "words", "as_json")
-        _print(context(question, _records(texts), rest["words"]), as_json)
+        _refuse_all_but("--texts", "question", "texts", "words", "as_json", *reading)
+        _print(context(question, _records(texts, reading), rest["words"]), as_json)
     elif not index:
         raise click.UsageError("Give --index, or --texts.")
+    elif any(reading.values()):
+        raise click.UsageError("The options for reading a file go with --texts.")
     elif not queries:
         _print(index.context(question, **ranking, **rest), as_json)
     elif question or rest.pop("vector") is not None or rest.pop("request") is not None:
@@ -73,14 +80,15 @@ def _refuse_all_but(flag: str, *allowed: str) -> None:
             raise click.UsageError(f"{option.opts[0]} does not apply with {flag}, since nothing is searched.")
 
 
-def _records(file: str) -> Iterator[Json]:
+def _records(file: str, reading: dict[str, Any]) -> Iterator[Json]:
     """A file's documents, read as `ingest` would."""
     from fdidx.indexer.readers.fields import ReadOptions
     from fdidx.indexer.readers.files import read
 
-    for item in read(file, ReadOptions()):
+    for item in read(file, ReadOptions(**reading)):
         if isinstance(item, Document):
-            yield item.fields | {name: getattr(item, name) for name in ("id", "title", "text", "source", "retracted")}
+            known = {name: getattr(item, name) for name in ("id", "title", "text", "source", "retracted", "parent")}
+            yield item.fields | {name: value for name, value in known.items() if value}
         elif isinstance(item, Problem) and item.failed:
             raise FdidxError(str(item))
         elif isinstance(item, Problem):

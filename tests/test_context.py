@@ -75,7 +75,16 @@ def test_an_option_that_cannot_apply_is_refused(sample, keywords):
 def test_a_flag_that_cannot_apply_is_refused(sample, cli):
     assert "--filter does not apply" in cli("context", "x", "--texts", SAMPLE, "--filter", "a=b", status=2).stderr
     assert "Give --index" in cli("context", "x", status=2).stderr
+    assert "go with --texts" in cli("context", "x", "--text-field", "body", index=sample, status=2).stderr
     cli("context", "x", "--queries", SAMPLE, index=sample, status=2)
+
+
+def test_a_file_of_texts_is_read_with_its_own_columns(cli, tmp_path):
+    (tmp_path / "texts.csv").write_text(f'Paper;Words\nVelotrin review;"{REVIEW}"\n')
+    shown = cli(
+        "context", QUESTION, "--texts", tmp_path / "texts.csv", "--text-field", "words", "--parent-field", "paper"
+    )
+    assert shown.stdout == f"[1] Velotrin review\n{REVIEW}\n"
 
 
 def test_an_owners_index_is_quoted_by_words_or_by_their_vector(index):
