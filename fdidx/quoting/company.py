@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fdidx.density import lexicon
 from fdidx.density.assertions import has_verb
 from fdidx.density.sentences import Passage
-from fdidx.quoting.edges import Sentence
+from fdidx.quoting.edges import Sentence, has_cells
 
 _LONGEST_LEAD = 2
 _FEWEST_WORDS = 3
@@ -40,7 +40,6 @@ _ON_CERTAINTY = re.compile(
 _NOT_ASSERTED = re.compile(r"hypothes|objective|\baims?\b|purpose|goal|question|myth", re.IGNORECASE)
 _ARM = re.compile(r"\b(?:with|on|given|receiving|taking|than|versus|vs) (\w+)|(\w+) (?:group|arm)s?\b")
 _MOST_ARMS = 3
-_CELL = re.compile(r"^[^A-Za-z\n]*\d[^A-Za-z\n]*\n", re.MULTILINE)
 _MEASURES_NOTHING = lexicon.FUNCTION | lexicon.STOCK | frozenset("day days month months week weeks year years".split())
 
 
@@ -86,7 +85,7 @@ def _is_prose(sentence: Sentence, passage: Passage) -> bool:
         return False
     if "©" in sentence.text or lexicon.CITATION.search(sentence.text) or sentence.text.count("|") > 2:
         return False
-    if "\n" in sentence.text and len(_CELL.findall(sentence.text)) > 1:
+    if has_cells(sentence.text):
         return False
     numbers = len(passage.words) - sum(map(str.isalpha, passage.words)) - passage.text.count("'")
     return numbers < 0.25 * len(passage.words) or (numbers < 0.65 * len(passage.words) and has_verb(passage))

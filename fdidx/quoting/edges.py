@@ -19,6 +19,7 @@ _LONGEST_HEADING = 20
 _GOES_ON = re.compile(r"\W*[a-z]+\b(?!-[A-Z])")
 _BULLET = re.compile(r"[•▪●]|(?:^|\s)-\s")
 _LIST = re.compile(r":\s*(?:$|[•▪●]|-\s)")
+_CELL = re.compile(r"^[^A-Za-z\n]*\d[^A-Za-z\n]*\n", re.MULTILINE)
 _LABEL = re.compile(r"[^\W\d]")
 _TELLING_SHARE = 0.3
 
@@ -52,7 +53,9 @@ class Splitter:
             label = text[found[-1].end if found else 0 : start]
             is_whole = self._ends_whole(own) if end == spans[-1][1] else _is_complete(own)
             found.append(Sentence(own, start, end, label, is_whole))
-        if found and not (chunk.is_first or self._starts_whole(found[0], is_cut=not found[-1].is_whole)):
+        if found and not (
+            chunk.is_first or self._starts_whole(found[0], is_cut=not found[-1].is_whole and not has_cells(chunk.text))
+        ):
             found[0] = found[0]._replace(is_whole=False)
         return clean, found
 
@@ -88,7 +91,13 @@ class Splitter:
 
 def _shows_a_cut(text: str) -> bool:
     """A few words with no full stop are a heading."""
-    return bool(_GOES_ON.match(text)) or (len(text) > _LONGEST_HEADING and text.rstrip()[-1:].islower())
+    seems_cut = _GOES_ON.match(text) or (len(text) > _LONGEST_HEADING and text.rstrip()[-1:].islower())
+    return bool(seems_cut) and not has_cells(text)
+
+
+def has_cells(text: str) -> bool:
+    """Whether it holds a flattened table, which begins and ends as no sentence does."""
+    return "\n" in text and len(_CELL.findall(text)) > 1
 
 
 def _is_complete(text: str) -> bool:

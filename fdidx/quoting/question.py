@@ -41,6 +41,11 @@ _ASKING = lexicon.FUNCTION | frozenset(
     s same someone take taking tell us use used useful using versus vs want why work works""".split()
 )
 _OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which|my|i|(?:can|should|do|am) i)\b", re.IGNORECASE)
+_OUTCOME = re.compile(
+    r"\b(?:(?:effects?|impact) of .{1,300}? on|affects?|causes?|(?:de|in)creases?|improves?|lowers?|prevents?|reduces?) "
+    r"(.{1,300}?)(?:\b(?:compared|versus|vs|than)\b|\?|$)",
+    re.IGNORECASE | re.DOTALL,
+)
 _DEFINITION = re.compile(r"\W*what (?:is|are) (?!the\b)", re.IGNORECASE)
 _ABOUT_RESULTS = re.compile(
     r"\b(?:(?<!side.)effects?|effective\w*|efficacy|evidence|impact|benefits?|outcomes?|results?|risks?|rates?"
@@ -72,6 +77,9 @@ class Question:
         stems = list(words_by_stem)[:_MOST_TERMS]
         self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(_normal(text), stems)
         self._initials = _initials(said, self.terms)
+        outcome = _OUTCOME.search(text)
+        self.is_outcome = self.terms_in([outcome[1] if outcome else ""])[0]
+        """1 for each term that names what is measured."""
 
     def mentions(self, texts: Sequence[str]) -> tuple[Floats, Forms]:
         """A row for each of a document's texts, with how often it has each term; and the forms in which it has any."""

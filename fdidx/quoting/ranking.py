@@ -35,6 +35,9 @@ _WHOLE_SUBJECT = (0.45, 0.85)
 _BY_LEADING_CONCLUSIONS = 2.2
 _BY_BEING_THE_FIRST_RESULT = 0.8
 _BY_LOG_RESULTS_BEFORE = -0.7
+_FOR_ONE_OUTCOME = 0.7
+"""Terms then spread a paper's scores widely, though all its sentences are on the subject."""
+_BY_OUTCOME = 2.0
 _HARM_BEHIND = 2.5
 _A_CLEAR_FINDING = -1.8
 _BY_OTHER_KIND = -3.0
@@ -76,7 +79,9 @@ def _scores(question: Question, document: Document, quotes: list[Quote], subject
         scores = _as_explanations(question, document, quotes, terms)
     scores += by_rank(np.array([quote.rank for quote in quotes]))
     scores -= scores.max()  # Or a source would lose by having many findings.
-    scores += _BY_NO_FINDING * (gives_findings & (log_odds < _FAINTEST_FINDING))
+    if gives_findings:
+        scores += _BY_NO_FINDING * (log_odds < _FAINTEST_FINDING)
+        scores *= np.interp(_generality(question, document), (0, 1), (_FOR_ONE_OUTCOME, 1))
     left_out = 1 - np.maximum(terms, document.in_title)
     scores += _BY_SUBJECT_LEFT_OUT * np.sqrt(left_out @ (subject * question.weights))
     if gives_findings:
@@ -96,8 +101,9 @@ def _as_findings(
 ) -> Floats:
     claim = np.log(0.05 + 3 * _claim_on_terms(question, document, terms, log_odds))
     by_terms = _BY_CLAIM_ON_TERMS * claim + _BY_RARE_TERMS * _rare_terms(document, terms)
+    by_terms += _BY_OUTCOME * _rare_terms(document, terms * question.is_outcome)
     by_role = np.array([_as_a_main_finding(quote.role) for quote in quotes])
-    is_general = np.interp(question.share(document.in_title), _WHOLE_SUBJECT, (0, 1))
+    is_general = _generality(question, document)
     words = [sum(len(each.passage.words) for each in quote.run) for quote in quotes]
     scores: Floats = (
         (1 - is_general / 2) * by_terms
@@ -108,6 +114,11 @@ def _as_findings(
         + _BY_CITING_OTHERS * np.array([quote.role.cites_others for quote in quotes])
     )
     return scores
+
+
+def _generality(question: Question, document: Document) -> float:
+    """1 if the question is about the whole paper, and 0 if it is about one of its outcomes."""
+    return float(np.interp(question.share(document.in_title), _WHOLE_SUBJECT, (0, 1)))
 
 
 def _as_explanations(question: Question, document: Document, quotes: list[Quote], terms: Floats) -> Floats:
