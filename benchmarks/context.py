@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import arguments, corpus_files, loaded, rows, seconds, table, with_vectors
-from benchmarks.ranking import held_out
 from fdidx import Index
 from fdidx.density.sentences import plain, sentences
 from fdidx.embed import DEFAULT_MODEL
@@ -104,7 +103,6 @@ def declined(data, passages, questions):
         "passages": (passages, [question["text"] for question in questions]),
         "trials": (medical, [question["text"] for question in rows(data / "medical/queries/trials.jsonl")]),
         "liveqa, answerable": (liveqa, list(answerable.values())),
-        "liveqa, answerable and held out": (liveqa, [answerable[name] for name in held_out("liveqa", answerable)]),
     }
     lines = []
     for name, (index, texts) in sets.items():

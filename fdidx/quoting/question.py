@@ -42,7 +42,8 @@ _ASKING = lexicon.FUNCTION | frozenset(
 )
 _OPEN_QUESTION = re.compile(r"\W*(?:what|how|when|where|who|why|which|my|i|(?:can|should|do|am) i)\b", re.IGNORECASE)
 _OUTCOME = re.compile(
-    r"\b(?:(?:effects?|impact) of .{1,300}? on|affects?|causes?|(?:de|in)creases?|improves?|lowers?|prevents?|reduces?) "
+    r"\b(?:(?:effects?|impact) of .{1,300}? on"
+    r"|affects?|causes?|(?:de|in)creases?|improves?|lowers?|prevents?|reduces?) "
     r"(.{1,300}?)(?:\b(?:compared|versus|vs|than)\b|\?|$)",
     re.IGNORECASE | re.DOTALL,
 )
