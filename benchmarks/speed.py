@@ -103,8 +103,9 @@ def query_rows(one, three, texts):
 
 
 def text_rows(index, texts):
-    from sentence_transformers import CrossEncoder
+    from sentence_transformers import CrossEncoder, SentenceTransformer
 
+    SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")  # Downloads it for the peer's script.
     model = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2")
 
     def reranked(text):
