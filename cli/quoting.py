@@ -39,6 +39,8 @@ def context(
     texts: str | None,
     reading: dict[str, Any],
     parent_field: str | None,
+    vector: Any,
+    request: Any,
     queries: str | None,
     as_json: bool,
     **rest: Any,
@@ -55,8 +57,8 @@ def context(
     elif any(reading.values()):
         raise click.UsageError("The options for reading a file go with --texts.")
     elif not queries:
-        _print(index.context(question, **ranking, **rest), as_json)
-    elif question or rest.pop("vector") is not None or rest.pop("request") is not None:
+        _print(index.context(question, vector=vector, request=request, **ranking, **rest), as_json)
+    elif question or vector is not None or request is not None:
         raise click.UsageError("--queries takes the place of QUESTION, --vector and --request.")
     else:
         for name, found in index.context_many(queries, **ranking, **rest).items():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Json = dict[str, Any]
 Vector = NDArray[np.float32]
+Floats = NDArray[np.float64]
 Progress = Callable[[str, int, int | None], None]
 """Called with a stage's name, how much of it is done, and its total if that is known."""
 

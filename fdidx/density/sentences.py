@@ -10,6 +10,7 @@ _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 WORD = re.compile(r"\w+(?:[.,]\d+|'\w+)*")
 _ASCII_WORD = re.compile(WORD.pattern, re.ASCII)  # The same, but faster.
+BRACKETED = re.compile(r"\([^()]*\)")
 
 _LABEL_WORD = (
     "(?:abstract|aims?|analys[ie]s|approach|assessments?|authors?'?s?'?|background|bottom|characteristics"

@@ -97,6 +97,8 @@ def evaluate(
     size = max(options.window, statistics.depth_of(measures), TOP)
     options = replace(options, size=size, chunks=judges_chunks(searcher, qrels))
     queries = searcher.prepared(queries, modes)
+    embedded = {query.id: query for query in queries}
+    with_evidence = [embedded.get(query.id, query) for query in with_evidence]
     runs = {
         mode: searcher.search_many(queries, _for_mode(options, mode), with_documents=False)
         for mode in dict.fromkeys(modes)

@@ -24,8 +24,7 @@ from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
 from fdidx.query.search import ranked
 from fdidx.query.searcher import Searcher
-
-Floats = NDArray[np.float64]
+from fdidx.records import Floats
 
 _FOLDS = 5
 _FEWEST_QUERIES = 10

@@ -24,16 +24,19 @@ def request(plan: SearchPlan, query: Query) -> Json:
 
 def _rescored_body(plan: SearchPlan, query: Query) -> Json:
     options = plan.options
-    window = None
-    if plan.blend and not plan.rescores_on_server:  # The server would take another window, so name the true one.
-        (candidates,) = ranked(plan, [query])
-        window = [candidate.id for candidate in candidates[: plan.window_end(candidates)]]
-    k = max(plan.k, options.offset + options.size, len(window or ()))
-    (first_pass,) = requests.first_pass_queries(plan, query, k)
+    # Where the server would take another window, the true one is named.
+    window = _window_ids(plan, query) if plan.blend and not plan.rescores_on_server else None
+    width = max(options.window, len(window or ()))
+    (first_pass,) = requests.first_pass_queries(plan, query, max(plan.k, options.offset + options.size, width))
     body = requests.documents_body(plan, first_pass, options.size) | {"from": options.offset}
     if plan.blend:
-        blend = replace(plan.blend, window=max(options.window, len(window or ())))
-        body["rescore"] = clauses.rescore(
-            plan.profile, blend, only=None if window is None else {"ids": {"values": window}}
-        )
+        only = None if window is None else {"ids": {"values": window}}
+        body["rescore"] = clauses.rescore(plan.profile, replace(plan.blend, window=width), only=only)
     return body
+
+
+def _window_ids(plan: SearchPlan, query: Query) -> list[str]:
+    """This needs neither the page nor any document."""
+    bare = replace(plan, options=replace(plan.options, offset=0, size=1), with_documents=False)
+    (candidates,) = ranked(bare, [query])
+    return [candidate.id for candidate in candidates[: plan.window_end(candidates)]]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fdidx.density.sentences import BRACKETED
 from fdidx.quoting.question import Question
 from fdidx.quoting.sources import Document, standing
 from fdidx.records import EVIDENCE_TIERS
@@ -24,7 +25,6 @@ _FAR, _NEAR = 0.44, 0.68
 """Cosines of all-MiniLM-L6-v2."""
 
 _NAME = re.compile(r"[a-z]{5,}(?<!ed)(?<!ing)(?<!ly)(?<!ble)(?<!al)(?<!ive)(?<!ous)(?<!ful)(?<!less)(?<!time)")
-_BRACKETS = re.compile(r"\([^()]*\)")
 _ONE_SLIP = 0.87
 
 
@@ -67,7 +67,7 @@ def _is_on_the_subject(question: Question, documents: Sequence[Document], cosine
 
 def _is_a_page_on(question: Question, document: Document) -> bool:
     """A person's question is full of their circumstances. A page that answers it has few terms in its title."""
-    title = Question(_BRACKETS.sub(" ", document.chunks[0].title))
+    title = Question(BRACKETED.sub(" ", document.chunks[0].title))
     if len(title.terms) > _MOST_TERMS_OF_A_PAGE or document.chunks[0].tier in EVIDENCE_TIERS:
         return False
     has_an_uncommon_term = (document.in_title * question.weights == 1).any()

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from fdidx.density.sentences import Passage
+from fdidx.density.sentences import BRACKETED, Passage
 from fdidx.quoting.chunks import SourceKey
 from fdidx.quoting.citing import Citation
 from fdidx.quoting.quotes import Placed, Quote
@@ -15,7 +15,6 @@ _CROWDING = 0.3
 """What a quote's score loses for each better one from its source."""
 _FILLER = frozenset("a also an and furthermore moreover overall that the we found showed results this".split())
 _WORD_OR_SIGN = re.compile(r"[<>≤≥]|-?\d+(?:[.,]\d+)*|\w+")
-_BRACKETS = re.compile(r"\([^()]*\)")
 
 
 def chosen(
@@ -41,7 +40,7 @@ def chosen(
         for each in new:
             taken.add(each.passage)
             said.add((None, _gist(each.passage.text)))
-            said.add((document, _gist(_BRACKETS.sub("", each.passage.text))))  # A paper repeats itself without figures.
+            said.add((document, _gist(BRACKETED.sub("", each.passage.text))))  # A paper repeats itself without figures.
     return sentences
 
 

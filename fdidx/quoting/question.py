@@ -9,13 +9,12 @@ from functools import cache
 from itertools import dropwhile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fdidx.density import finding_model, lexicon
 from fdidx.density.sentences import plain
 from fdidx.quoting import synonyms
+from fdidx.records import Floats
 
-Floats = NDArray[np.float64]
 Forms = list[tuple[bytes, int]]
 """Stems, synonyms and abbreviations as they stand in a normalised text, each with the number of its term."""
 

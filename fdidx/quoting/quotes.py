@@ -9,8 +9,9 @@ from fdidx.quoting.chunks import Chunk
 from fdidx.quoting.company import quotable_runs
 from fdidx.quoting.edges import Splitter
 from fdidx.quoting.findings import Role, roles
-from fdidx.quoting.question import Floats, Question
+from fdidx.quoting.question import Question
 from fdidx.quoting.sources import Document
+from fdidx.records import Floats
 
 
 class Placed(NamedTuple):

@@ -8,9 +8,10 @@ import numpy as np
 
 from fdidx.quoting.edges import Splitter
 from fdidx.quoting.findings import A_RESULT, Role
-from fdidx.quoting.question import Floats, Question
+from fdidx.quoting.question import Question
 from fdidx.quoting.quotes import Quote, quotes_of
 from fdidx.quoting.sources import Document, by_rank, standing
+from fdidx.records import Floats
 
 # A score is in log odds that a doctor would mark the sentence. These weights, and that of a chunk's rank, are from a
 # logistic regression on the questions for fitting.

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fdidx.quoting.chunks import Chunk
-from fdidx.quoting.question import Floats, Forms, Question
-from fdidx.records import COCHRANE_SR, SYSTEMATIC_REVIEW
+from fdidx.quoting.question import Forms, Question
+from fdidx.records import COCHRANE_SR, SYSTEMATIC_REVIEW, Floats
 
 # A text dwells half on a term that it has once in so many characters, or so many times in all.
 _CHARACTERS_A_MENTION, _MOST_BY_CHANCE = 800, 4
