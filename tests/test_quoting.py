@@ -59,6 +59,12 @@ def test_no_cut_of_a_paper_gives_a_fragment(size, shift, between_words):
     assert set(quoted(pieces)) <= set(PAPER)
 
 
+def test_no_opening_is_trusted_among_chunks_that_open_in_mid_sentence():
+    cut = "Group trials showed that velotrin reduced stroke by 20% (P = 0.01)."
+    texts = [f"{cut} {FINDING}", "in the placebo group, as were others.", "and the treated group had fewer."]
+    assert quoted(texts) == [FINDING]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -42,6 +42,8 @@ class Splitter:
         self._chunks, self._question = chunks, question
         mid_sentence = sum(_shows_a_cut(chunk.text) for chunk in chunks)
         self._cuts_anywhere = mid_sentence >= _TELLING_SHARE * len(chunks)
+        cut_openings = sum(bool(_GOES_ON.match(chunk.text)) and not has_cells(chunk.text) for chunk in chunks)
+        self._opens_anywhere = self._cuts_anywhere and cut_openings > 1
 
     def split(self, chunk: Chunk) -> tuple[CleanText, list[Sentence]]:
         """The chunk as plain prose, and its sentences."""
@@ -67,6 +69,8 @@ class Splitter:
     def _starts_whole(self, first: Sentence, is_cut: bool) -> bool:
         if _LABEL.search(first.label) and not first.label.islower():
             return True
+        if self._opens_anywhere:
+            return False  # Nothing in "Group trials were searched" shows that "The Stroke" has been cut from it.
         if _GOES_ON.match(first.text) or _open_brackets(first.text.removesuffix(")")) < 0:
             return False
         opening = _OPENING.match(first.text)
@@ -91,7 +95,8 @@ class Splitter:
 
 def _shows_a_cut(text: str) -> bool:
     """A few words with no full stop are a heading."""
-    seems_cut = _GOES_ON.match(text) or (len(text) > _LONGEST_HEADING and text.rstrip()[-1:].islower())
+    last = text.rstrip()[-1:]
+    seems_cut = _GOES_ON.match(text) or (len(text) > _LONGEST_HEADING and (last.islower() or last == ","))
     return bool(seems_cut) and not has_cells(text)
 
 
