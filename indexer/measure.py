@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import DEFAULT_SCALE, Profile, ProfileChanges
+from fdidx.cluster.profile import DEFAULT_DEVIATION, SCALE_PER_DEVIATION, Profile, ProfileChanges
 from fdidx.cluster.source import values
 from fdidx.cluster.store import ProfileStore
 from fdidx.indexer.contrast import measure_contrast
@@ -16,7 +16,6 @@ from fdidx.query import stored
 
 _SAMPLE = 1000
 _FEWEST = 10
-_PER_DEVIATION = 0.275
 
 
 class ZStatistics(NamedTuple):
@@ -25,18 +24,18 @@ class ZStatistics(NamedTuple):
     deviation: float
 
 
-def estimate_scale(vectors: NDArray[np.float32], contrast: float) -> float:
-    """A unit of Z in cosine, with no labels or embedder.
+def cosine_deviation(vectors: NDArray[np.float32]) -> float:
+    """How far an embedder's cosines differ, with no labels or embedder.
 
     The deviation of cosine between random documents is a steady multiple of that within a real query's
     window. Unlike the deviation among a document's neighbours, near-duplicates hardly move it.
     """
     if len(vectors) < _FEWEST:
-        return DEFAULT_SCALE
+        return DEFAULT_DEVIATION
     unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     cosines = (unit @ unit.T)[np.triu_indices(len(unit), 1)]
     distinct = cosines[cosines < 1 - 0.25 * (1 - np.median(cosines))]
-    return float(f"{_PER_DEVIATION * distinct.std() * contrast:.3g}") if distinct.size >= _FEWEST else DEFAULT_SCALE
+    return round(float(distinct.std()), 6) if distinct.size >= _FEWEST else DEFAULT_DEVIATION
 
 
 def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
@@ -48,8 +47,10 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     if z.documents and (anew or z.documents >= 2 * profile.scale_count):
         contrast = measure_contrast(index, layout)
         changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index, profile), contrast=contrast)
+        if profile.vector:
+            changes["deviation"] = cosine_deviation(_vectors(index, profile, profile.vector.name))
         if profile.vector and not profile.tuned:
-            changes["scale"] = estimate_scale(_vectors(index, profile, profile.vector.name), contrast)
+            changes["scale"] = float(f"{SCALE_PER_DEVIATION * changes['deviation'] * contrast:.3g}")
         profile = ProfileStore(index).update(**changes).profile
     stored.install(index.cluster, profile)
     return profile.calibration.drift(*z)

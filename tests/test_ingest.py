@@ -9,7 +9,7 @@ from fdidx.cluster.client import Cluster
 from fdidx.density.offline import OfflineScorer
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.indexer.contrast import contrast_by_findings, contrast_by_spread
-from fdidx.indexer.measure import estimate_scale
+from fdidx.indexer.measure import cosine_deviation
 from tests.corpus import (
     DRUGS,
     QUESTION,
@@ -180,10 +180,10 @@ def test_another_model_is_recorded_and_gets_its_prefixes(index):
 def test_scale_follows_the_embedder_and_ignores_near_duplicates():
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(300, 64))
-    scale = estimate_scale(vectors, 1)
+    scale = cosine_deviation(vectors)
     copies = np.repeat(vectors[:30], 10, axis=0) + rng.normal(0, 0.05, (300, 64))
-    assert estimate_scale(copies, 1) == pytest.approx(scale, rel=0.1)
-    assert estimate_scale(vectors + 2, 1) < scale / 2
+    assert cosine_deviation(copies) == pytest.approx(scale, rel=0.1)
+    assert cosine_deviation(vectors + 2) < scale / 2
 
 
 def test_fd_pulls_less_where_density_hardly_varies():

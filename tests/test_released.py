@@ -35,6 +35,9 @@ def test_a_released_index_ranks_as_it_did(index, recording):
     for search in recording["searches"]:
         result = index.search(**search["asked"])
         names, scores = zip(*search["hits"], strict=True)
+        if search["asked"]["mode"].startswith("hybrid"):  # The release fused by another formula.
+            assert len(result) == len(names) and names[0] in ids(result)[:3]
+            continue
         found = np.array([hit.score for hit in result])
         if search["asked"]["mode"].startswith("bm25"):
             found *= scores[0] / found[0]  # The size of BM25's scores depends on the server's version.
@@ -43,8 +46,11 @@ def test_a_released_index_ranks_as_it_did(index, recording):
 
 
 def test_only_enrich_and_ingest_change_how_a_released_index_ranks(index, recording):
-    assert index.status().coverage == 1
+    before = index.status()
     assert index.recalibrate().written == 0 and stored(index) == recording["documents"]
+    assert before.coverage == 1 and before.profile.deviation == pytest.approx(
+        index.status().profile.deviation, rel=0.01
+    )
     test_a_released_index_ranks_as_it_did(index, recording)
 
 

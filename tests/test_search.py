@@ -69,38 +69,45 @@ def test_bm25_is_multiplied(filled):
     assert {h.id: h.score for h in filled.search("somnavex pain", mode="bm25-fd", size=20)} == pytest.approx(expected)
 
 
-def test_hybrid_draws_on_both_lists(filled):
-    fused = ids(filled.search("Study 17", vector=QUERY, mode="hybrid", size=5))
-    assert {"d17", filled.search(vector=QUERY, mode="cosine").hits[0].id} <= set(fused)
+def test_hybrid_finds_by_words_what_is_not_among_the_nearest(filled):
+    nearest = ids(filled.search(vector=QUERY, mode="cosine", size=120))
+    far = next(name for name in nearest[100:] if len(name) == 4)  # Its number is rare outside its title.
+    assert {far, nearest[0]} <= set(ids(filled.search(far[1:], vector=QUERY, mode="hybrid", size=5)))
 
 
 def fused(index, words):
     """The hybrid score by id, from NumPy's cosines and the server's own BM25."""
-    cosine = cosines(stored(index), QUERY, index.status().profile)
-    nearest = {name: (1 + cosine[name]) / 2 for name in sorted(cosine, key=cosine.get, reverse=True)[:100]}
+    profile = index.status().profile
     match = {"multi_match": {"query": words, "fields": ["title", "text"], "tie_breaker": 0.5}}
     path = f"/{index.name}/_search?search_type=dfs_query_then_fetch"
-    hits = index.cluster.send("POST", path, {"size": 100, "query": match})["hits"]["hits"]
-    scores = Counter()
-    for leg in (nearest, {hit["_id"]: hit["_score"] for hit in hits}):
-        low = min(leg.values()) if len(leg) == 100 else 0
-        scores.update({name: (score - low) / (max(leg.values()) - low) / 2 for name, score in leg.items()})
+    hits = index.cluster.send("POST", path, {"size": 300, "query": match})["hits"]["hits"]
+    scores = Counter(cosines(stored(index), QUERY, profile))
+    scores.update({hit["_id"]: 3 * profile.deviation * np.log1p(hit["_score"]) for hit in hits})
     return scores
 
 
-@pytest.mark.parametrize("words", ["velotrin pain", "17"], ids=["a full list", "a short list"])
+@pytest.mark.parametrize("words", ["velotrin pain", "17"], ids=["common words", "a rare word"])
 @pytest.mark.parametrize("weight", [0.5, 0.8])
 def test_hybrid_scores_equal_the_reference(filled, words, weight):
     sources, profile, scores = stored(filled), filled.status().profile, fused(filled, words)
     assert_ranks_as(filled.search(words, vector=QUERY, mode="hybrid", size=20), scores.most_common(20))
-    hybrid = profile.model_copy(update={"scale": 0.075 * profile.contrast})
+    hybrid = profile.model_copy(update={"scale": 0.55 * profile.deviation * profile.contrast})
     blended = Counter(
         {
             name: (1 - weight) * score + weight * rescaled(sources[name]["fd"], hybrid)
             for name, score in scores.most_common(20)
         }
     )
-    assert_ranks_as(filled.search(words, vector=QUERY, mode="hybrid-fd", weight=weight), blended.most_common(10))
+    result = filled.search(words, vector=QUERY, mode="hybrid-fd", weight=weight)
+    assert_ranks_as(result, blended.most_common(10))
+    cosine = cosines(sources, QUERY, profile)
+    assert [hit.cosine for hit in result] == pytest.approx([cosine[hit.id] for hit in result], abs=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "hybrid-fd"])
+def test_hybrid_scores_never_rise(filled, mode):
+    scores = [hit.score for hit in filled.search("velotrin pain", vector=QUERY, mode=mode, size=300)]
+    assert len(scores) == 300 and scores == sorted(scores, reverse=True)
 
 
 @pytest.mark.parametrize("mode", PLAIN)
@@ -126,7 +133,7 @@ def test_filters(filled, mode):
     }
 
 
-@pytest.mark.parametrize("mode", ["fd", "cosine", "bm25-fd"])
+@pytest.mark.parametrize("mode", MODES)
 def test_the_printed_request_gives_the_same_ranking(filled, cli, mode):
     arguments = ["search", "velotrin pain", "--vector", QUERY.tolist(), "--mode", mode, "--size", 30]
     body = cli(*arguments, "--dsl", index=filled)

@@ -36,6 +36,9 @@ def test_templates_rank_as_search_does(filled, options):
     assert names(hits(filled, "text", q="velotrin pain", **options)) == ids(
         filled.search("velotrin pain", mode="bm25-fd", **options)
     )
+    assert names(hits(filled, "hybrid", q="velotrin pain", vector=QUERY, **options)) == ids(
+        filled.search("velotrin pain", vector=QUERY, mode="hybrid-fd", **options)
+    )
 
 
 def test_later_pages(filled):
@@ -69,6 +72,8 @@ def test_vectors_come_only_when_asked(filled):
     [
         ("text", {}, "q is required"),
         ("vector", {}, "vector is required"),
+        ("hybrid", {"q": "pain"}, "vector is required"),
+        ("hybrid", {"vector": QUERY}, "q is required"),
         ("text", {"q": "pain", "weight": 1}, "weight must be"),
         ("query", {"query": {"match_all": {}}}, "say how the query scores"),
     ],

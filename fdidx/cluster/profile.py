@@ -1,13 +1,15 @@
 """What an index records about itself, under `_meta.fdidx`."""
 
-from typing import Annotated, Self, TypedDict, Unpack
+from typing import Annotated, Any, Self, TypedDict, Unpack
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from fdidx.density.calibration import Calibration
 
 FORMAT = 2
 DEFAULT_SCALE = 0.025
+SCALE_PER_DEVIATION = 0.275
+DEFAULT_DEVIATION = DEFAULT_SCALE / SCALE_PER_DEVIATION
 # Abstracts and articles stay whole. Longer texts are cut to about what the default embedder reads.
 DEFAULT_CHUNKING = (2500, 180)
 # Chosen on the tuning half of the benchmark's queries. Any other source has 1.
@@ -28,6 +30,11 @@ class VectorField(BaseModel, frozen=True):
     space: str
     """A k-NN space, or `exact` for the binary field that a cluster without the plugin gets."""
     quantised: bool = False
+
+    @property
+    def has_graph(self) -> bool:
+        """Whether a k-NN query works on it. If not, every document's cosine is computed."""
+        return self.space != "exact"
 
     @property
     def scores_cosine(self) -> bool:
@@ -54,6 +61,7 @@ class ProfileChanges(TypedDict, total=False):
     scorer_identity: str | None
     calibration: Calibration
     scale: float
+    deviation: float
     contrast: float
     scale_count: int
     z_ranges: dict[str, tuple[float, float]]
@@ -90,15 +98,25 @@ class Profile(BaseModel, frozen=True):
     scorer_identity: str | None = None
     calibration: Calibration
     scale: _Factor = DEFAULT_SCALE
+    deviation: _Factor = DEFAULT_DEVIATION
+    """Of the cosine between random documents: the unit in which this embedder's cosines differ."""
     contrast: _Factor = 1.0
     """How much density has to offer here. `scale` includes it; the BM25 and hybrid blends multiply by it."""
     scale_count: int = 0
-    """How many documents the index had when `scale`, `contrast` and `z_ranges` were measured."""
+    """How many documents the index had when `deviation`, `contrast` and `z_ranges` were measured."""
     z_ranges: dict[str, tuple[float, float]] = {}
     tuned: bool = False
     mode: str | None = None
     """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
+
+    @model_validator(mode="before")
+    @classmethod
+    def _recover_deviation(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 kept it only as a factor of `scale`."""
+        if "deviation" in stored or "scale" not in stored or stored["tuned"]:
+            return stored
+        return stored | {"deviation": stored["scale"] / stored["contrast"] / SCALE_PER_DEVIATION}
 
     @property
     def scored_documents(self) -> dict[str, object]:

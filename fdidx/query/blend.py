@@ -17,7 +17,8 @@ Scores = TypeVar("Scores", float, NDArray[np.float64])
 
 # Both chosen on the tuning half of the benchmark's queries.
 BM25_GAIN = 0.6
-HYBRID_SCALE = 0.075
+HYBRID_SCALE = 0.55
+"""In deviations of the cosine."""
 _Z_LIMIT = 3.0
 
 
@@ -117,7 +118,7 @@ def _own_scale(profile: Profile, first_pass: FirstPass) -> float:
     if first_pass is BM25:
         return BM25_GAIN / (2 * _Z_LIMIT) * profile.contrast
     if first_pass is HYBRID:
-        return HYBRID_SCALE * profile.contrast
+        return HYBRID_SCALE * profile.deviation * profile.contrast
     return profile.scale
 
 

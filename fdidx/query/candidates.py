@@ -17,6 +17,11 @@ def ranking_tier(fd: Json) -> str | None:
     return tier
 
 
+def cosine_of(score: float) -> float:
+    """The cosine, or the fused score, that the score of a search by vector stands for."""
+    return 2 * score - 1
+
+
 @dataclass(slots=True)
 class Candidate:
     index: str
@@ -39,7 +44,8 @@ class Candidate:
         else:
             fd = source.get("fd") or {}
         name = hit.get("_id") or chunk_id(fd["parent"], fd["chunk"])
-        return cls(hit["_index"], name, fd, source, score, score)
+        cosine = cosine_of(fields["fd_cosine"][0]) if "fd_cosine" in fields else None
+        return cls(hit["_index"], name, fd, source, score, score, cosine)
 
     @property
     def key(self) -> tuple[str, str]:

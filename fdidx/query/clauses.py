@@ -10,6 +10,12 @@ from fdidx.records import Json
 
 CANDIDATES = 100
 """k-NN's `k`. It is also HNSW's search width, so it decides how surely the window is the true top 20."""
+BY_WORDS_ALONE = 50
+"""How many more candidates a hybrid takes from BM25."""
+WORDS_WEIGHT = 3.0
+"""What ln(1 + BM25) is worth in a hybrid, in deviations of the cosine. Chosen on the benchmark's tuning half."""
+_ABOVE_ANY_BM25 = 1e6
+_NEXT_TO_NOTHING = 1e-14
 
 
 def stored_id(name: str, part: str) -> str:
@@ -31,32 +37,54 @@ def vector_field(profile: Profile) -> VectorField:
     return profile.vector
 
 
-def words(profile: Profile, text: str, filter: object = None) -> Json:
-    """BM25 over the title and the text."""
+def words(profile: Profile, text: str, filter: object = None, *, summed: bool = False) -> Json:
+    """BM25 over the title and the text. If they are simply `summed`, Lucene can skip most of the matches."""
     fields = [field for field in (profile.title_field, profile.text_field) if field]
-    match = {"multi_match": {"query": text, "fields": fields, "tie_breaker": 0.5}}
+    how = {"type": "most_fields"} if summed else {"tie_breaker": 0.5}
+    match = {"multi_match": {"query": text, "fields": fields, **how}}
     return {"bool": {"must": match, "filter": filter}} if filter else match
+
+
+def cosine_script(profile: Profile, vector: object) -> Json:
+    """Returns (1 + cosine) / 2."""
+    field = vector_field(profile)
+    return _script(profile, "exact" if field.space == "exact" else "cosine", {"field": field.name, "vector": vector})
 
 
 def by_cosine(profile: Profile, query: object, vector: object) -> Json:
     """The documents that a query matches, scored (1 + cosine) / 2."""
-    field = vector_field(profile)
-    part = "exact" if field.space == "exact" else "cosine"
-    return _scored_by(_script(profile, part, {"field": field.name, "vector": vector}), query)
+    return _scored_by(cosine_script(profile, vector), query)
 
 
 def nearest(profile: Profile, vector: object, k: object, filter: object = None) -> Json:
     """The nearest documents, scored (1 + cosine) / 2 whatever the index's space."""
     field = vector_field(profile)
-    if field.space == "exact":
+    if not field.has_graph:
         return by_cosine(profile, filter or {"match_all": {}}, vector)
     knn = {"knn": {field.name: {"vector": vector, "k": k} | ({"filter": filter} if filter else {})}}
     return knn if field.scores_cosine else by_cosine(profile, knn, vector)
 
 
-def cosine_of(score: float) -> float:
-    """The cosine that a score of `nearest` or `by_cosine` stands for."""
-    return 2 * score - 1
+def hybrid(profile: Profile, text: str, vector: object, k: object, depth: object, filter: object = None) -> Json:
+    """The `query` and `rescore` of a request whose first `depth` hits score (1 + fused) / 2.
+
+    The query only gathers them: the `k` nearest, and then the best by words. The scripts run in the rescore, so
+    their cost does not grow with the index. Later hits keep their order, with scores of about 0.
+    """
+    if not vector_field(profile).has_graph:
+        return {"query": _fused(profile, text, vector, filter), "rescore": []}
+    by_vector = {"constant_score": {"filter": nearest(profile, vector, k, filter), "boost": _ABOVE_ANY_BM25}}
+    either = {"bool": {"should": [by_vector, words(profile, text, filter, summed=True)]}}
+    fusion = {"rescore_query": _fused(profile, text, vector), "query_weight": _NEXT_TO_NOTHING}
+    return {"query": either, "rescore": [{"window_size": depth, "query": fusion}]}
+
+
+def _fused(profile: Profile, text: str, vector: object, filter: object = None) -> Json:
+    """The logarithm makes the size of BM25's scores hardly matter, so nothing need be normalised across hits."""
+    weight = WORDS_WEIGHT * profile.deviation / 2
+    logarithm = {"source": "params.weight * Math.log1p(_score)", "params": {"weight": weight}}
+    by_words = _scored_by(logarithm, words(profile, text, filter))
+    return {"bool": {"should": [by_cosine(profile, filter or {"match_all": {}}, vector), by_words]}}
 
 
 def fd_script(profile: Profile, blend: Blend, *, base: float = 0.0, weight: object = 0.5) -> Json:
@@ -81,6 +109,11 @@ def rescore(profile: Profile, blend: Blend, *, weight: object = None, only: Json
             "score_mode": mode,
         },
     }
+
+
+def then_rescore(body: Json, last: Json) -> Json:
+    """A request with one more rescore, after any that `hybrid` gave it."""
+    return body | {"rescore": [*body["rescore"], last] if "rescore" in body else last}
 
 
 def source_filter(profile: Profile, claims: bool = False) -> Json:

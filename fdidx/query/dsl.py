@@ -13,26 +13,17 @@ from fdidx.records import Json
 
 
 def request(plan: SearchPlan, query: Query) -> Json:
-    """One request that ranks as the search does. A hybrid, which is fused here, gives its two."""
-    if plan.first_pass.is_fused:
-        queries = requests.first_pass_queries(plan, query, plan.k)
-        body = {"fused_by_the_client": [requests.ranking_body(plan, each, plan.k, with_ids=True) for each in queries]}
-    else:
-        body = _rescored_body(plan, query)
-    return dict(orjson.loads(dumps(body)))  # With no arrays in it.
-
-
-def _rescored_body(plan: SearchPlan, query: Query) -> Json:
+    """One request that ranks as the search does."""
     options = plan.options
     # Where the server would take another window, the true one is named.
     window = _window_ids(plan, query) if plan.blend and not plan.rescores_on_server else None
     width = max(options.window, len(window or ()))
-    (first_pass,) = requests.first_pass_queries(plan, query, max(plan.k, options.offset + options.size, width))
-    body = requests.documents_body(plan, first_pass, options.size) | {"from": options.offset}
+    first_pass = requests.first_pass(plan, query, max(plan.k, options.offset + options.size, width))
+    body = first_pass | requests.documents(plan, options.size) | {"from": options.offset}
     if plan.blend:
         only = None if window is None else {"ids": {"values": window}}
-        body["rescore"] = clauses.rescore(plan.profile, replace(plan.blend, window=width), only=only)
-    return body
+        body = clauses.then_rescore(body, clauses.rescore(plan.profile, replace(plan.blend, window=width), only=only))
+    return dict(orjson.loads(dumps(body)))  # With no arrays in it.
 
 
 def _window_ids(plan: SearchPlan, query: Query) -> list[str]:

@@ -19,9 +19,11 @@ def fetch(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Candi
         if lacking := {each.key: each for each in candidates if each.source is None}:
             ids = {"ids": {"values": [name for _, name in lacking]}}
             size = min(len(lacking) * plan.shards, DEEPEST)  # Indexes behind one alias can share an id.
-            asked.append(Request(requests.documents_body(plan, ids, size), requests.url_params(plan, query)))
+            body = {"query": ids} | requests.documents_with_cosines(plan, query, size)
+            asked.append(Request(body, requests.url_params(plan, query)))
             wanted.append(lacking)
     for lacking, hits in zip(wanted, plan.index.search_all(asked), strict=True):
         for fetched in (Candidate.of(hit, 0.0) for hit in hits):
             if candidate := lacking.get(fetched.key):
                 candidate.source, candidate.fd = fetched.source, fetched.fd
+                candidate.cosine = candidate.cosine if fetched.cosine is None else fetched.cosine

@@ -8,7 +8,7 @@ Mode = Literal["fd", "cosine", "bm25", "bm25-fd", "hybrid", "hybrid-fd"]
 
 @dataclass(frozen=True)
 class FirstPass:
-    """How candidates are found. The lists of a pass that searches both ways are fused."""
+    """How candidates are found. A pass that searches both ways fuses the two scores."""
 
     plain_mode: Mode
     score_name: str

@@ -50,7 +50,7 @@ class SearchPlan:
     @property
     def rescores_on_server(self) -> bool:
         """A rescorer's window is of chunks and per shard, so only in the plainest case is it the true top 20."""
-        return self.blend is not None and self.shards == 1 and not (self.first_pass.is_fused or self.counts_parents)
+        return self.blend is not None and self.shards == 1 and not self.counts_parents
 
     def window_end(self, candidates: list[Candidate]) -> int:
         """How many of a first pass's candidates are in the window."""

@@ -6,35 +6,43 @@ import numpy as np
 
 from fdidx.query import clauses
 from fdidx.query.candidates import ID_FIELDS, RANKING_FIELDS
+from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
 from fdidx.records import Json
 
 
-def first_pass_queries(plan: SearchPlan, query: Query, k: int) -> list[Json]:
-    """The k-NN query, the BM25 query, or both in that order."""
-    queries = []
+def first_pass(plan: SearchPlan, query: Query, k: int) -> Json:
+    """The part of a request that finds and scores the candidates."""
+    profile = plan.profile
+    if plan.first_pass.is_fused:
+        depth = min(k + clauses.BY_WORDS_ALONE, DEEPEST)
+        return clauses.hybrid(profile, query.text, query.vector, k, depth, plan.filter)
     if plan.first_pass.by_vector:
-        queries.append(clauses.nearest(plan.profile, query.vector, k, plan.filter))
-    if plan.first_pass.by_words:
-        queries.append(clauses.words(plan.profile, query.text, plan.filter))
-    return queries
+        return {"query": clauses.nearest(profile, query.vector, k, plan.filter)}
+    return {"query": clauses.words(profile, query.text, plan.filter)}
 
 
-def documents_body(plan: SearchPlan, query: Json, size: int) -> Json:
-    """A request for hits with their documents."""
+def documents(plan: SearchPlan, size: int) -> Json:
+    """The part of a request that asks for hits with their documents."""
     source = clauses.source_filter(plan.profile, claims=plan.options.explain)
-    return {"size": size, "query": query, "track_total_hits": size, "_source": source}
+    return {"size": size, "track_total_hits": size, "_source": source}
 
 
-def ranking_body(plan: SearchPlan, query: Json, size: int, *, with_ids: bool) -> Json:
-    """A request for hits without their documents. Without ids too, no stored block is unpacked."""
-    fields = ID_FIELDS if plan.profile.owned else []
+def documents_with_cosines(plan: SearchPlan, query: Query, size: int) -> Json:
+    """The same, with each hit's cosine where its score does not tell that."""
+    if not plan.first_pass.is_fused:
+        return documents(plan, size)
+    cosine = {"script": clauses.cosine_script(plan.profile, query.vector)}
+    return documents(plan, size) | {"script_fields": {"fd_cosine": cosine}}
+
+
+def ranking_only(plan: SearchPlan, size: int, *, with_ids: bool) -> Json:
+    """The part that asks for hits without their documents. Without ids too, no stored block is unpacked."""
+    fields = RANKING_FIELDS + (ID_FIELDS if plan.profile.owned else [])
     if plan.profile.parent_field:
         fields = [*fields, "fd.document"]
-    if not plan.with_documents or plan.counts_parents:  # No later step will bring these for the whole window.
-        fields = fields + RANKING_FIELDS
-    body = {"size": size, "query": query, "track_total_hits": size, "_source": False, "docvalue_fields": fields}
+    body = {"size": size, "track_total_hits": size, "_source": False, "docvalue_fields": fields}
     return body if with_ids else body | {"stored_fields": "_none_"}
 
 

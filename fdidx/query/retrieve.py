@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from fdidx.cluster.index_client import Request
 from fdidx.query import clauses, requests
-from fdidx.query.candidates import Candidate
-from fdidx.query.fuse import fuse
+from fdidx.query.candidates import Candidate, cosine_of
 from fdidx.query.modes import COSINE
 from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
 from fdidx.records import Json
-from fdidx.streams import batched
 
 
 class _Round(NamedTuple):
@@ -36,20 +34,16 @@ def retrieve(plan: SearchPlan, queries: Sequence[Query], depth: int) -> list[lis
         while len(found) < depth and last.may_have_more and k < DEEPEST:
             k = min(k * 10, DEEPEST)
             (last,) = _round(plan, [query], k, depth, rescore=False)
+            lowest = min(candidate.base_score for candidate in found.values())
             for candidate in last.candidates:
-                if plan.first_pass.is_fused:  # Its list was stretched anew, but it lies past the end of the first.
-                    candidate.score = candidate.base_score = 0.0
+                if plan.first_pass.is_fused:  # Good at neither alone, it may beat some that came before it.
+                    candidate.score = candidate.base_score = min(candidate.base_score, lowest)
                 found.setdefault(candidate.key, candidate)
         lists.append(list(found.values()))
     return lists
 
 
 def _round(plan: SearchPlan, queries: Sequence[Query], k: int, depth: int, rescore: bool) -> list[_Round]:
-    if plan.first_pass.is_fused:
-        pairs = batched(_search(plan, queries, k, k, rescore), 2)
-        return [
-            _Round(fuse(by_vector, by_words, k), k in map(len, (by_vector, by_words))) for by_vector, by_words in pairs
-        ]
     size = min(depth, k)
     lists = _search(plan, queries, k, size, rescore)
     return [_Round(_candidates(plan, hits, rescore), len(hits) == size) for hits in lists]
@@ -58,38 +52,34 @@ def _round(plan: SearchPlan, queries: Sequence[Query], k: int, depth: int, resco
 def _search(
     plan: SearchPlan, queries: Sequence[Query], k: int, size: int, rescore: bool, with_ids: bool = False
 ) -> list[list[Json]]:
-    """The hits of each first-pass query of each query, in one round trip."""
+    """The hits of each query, in one round trip."""
     with_ids = with_ids or not plan.profile.owned
     lists = plan.index.search_all(
-        [
-            Request(_body(plan, each, size, rescore, with_ids), requests.url_params(plan, query))
-            for query in queries
-            for each in requests.first_pass_queries(plan, query, k)
-        ]
+        [Request(_body(plan, query, k, size, rescore, with_ids), requests.url_params(plan, query)) for query in queries]
     )
     if all("_id" in hit or "fd.parent" in hit.get("fields", ()) for hits in lists for hit in hits):
         return lists
     return _search(plan, queries, k, size, rescore, with_ids=True)  # Someone else has added a document.
 
 
-def _body(plan: SearchPlan, query: Json, size: int, rescore: bool, with_ids: bool) -> Json:
-    # Most of a hybrid's hits are never shown, nor most of a parent's chunks, so their documents wait for the last step.
-    if plan.with_documents and not (plan.first_pass.is_fused or plan.counts_parents):
-        body = requests.documents_body(plan, query, size)
-    else:
-        body = requests.ranking_body(plan, query, size, with_ids=with_ids)
+def _body(plan: SearchPlan, query: Query, k: int, size: int, rescore: bool, with_ids: bool) -> Json:
+    body = requests.first_pass(plan, query, k)
+    if plan.with_documents and not plan.counts_parents:
+        body |= requests.documents_with_cosines(plan, query, size)
+    else:  # Most of a parent's chunks are never shown, so their documents wait for the last step.
+        body |= requests.ranking_only(plan, size, with_ids=with_ids)
     if plan.blend and rescore:
-        body["rescore"] = clauses.rescore(plan.profile, plan.blend)
-    elif plan.blend and not plan.first_pass.is_fused:
+        return clauses.then_rescore(body, clauses.rescore(plan.profile, plan.blend))
+    if plan.blend:
         # On several shards the same script runs over the merged hits: the true window, and still one request.
-        body["script_fields"] = {"fd_rescaled": {"script": clauses.fd_script(plan.profile, plan.blend)}}
+        body.setdefault("script_fields", {})["fd_rescaled"] = {"script": clauses.fd_script(plan.profile, plan.blend)}
     return body
 
 
 def _candidates(plan: SearchPlan, hits: list[Json], rescored: bool) -> list[Candidate]:
     candidates = []
     for place, hit in enumerate(hits):
-        score = clauses.cosine_of(hit["_score"]) if plan.first_pass is COSINE else hit["_score"]
+        score = cosine_of(hit["_score"]) if plan.first_pass.by_vector else hit["_score"]
         candidate = Candidate.of(hit, score)
         if plan.blend and rescored and place < plan.blend.window:
             candidate.fd_rescaled = plan.blend.fd_rescaled(candidate.fd)

@@ -34,8 +34,6 @@ def ranked(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Candidate]]:
     rankings = _deep_enough(plan, queries, depth, hits)
     if not plan.blend:
         return rankings
-    if not plan.counts_parents:
-        fetch(plan, queries, [candidates[: options.window] for candidates in rankings])
     return [plan.blend.rerank(candidates, plan.window_end(candidates)) for candidates in rankings]
 
 

@@ -10,11 +10,11 @@ from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.profile import Profile
 from fdidx.query import clauses
 from fdidx.query.blend import Blend
-from fdidx.query.modes import BM25, COSINE
+from fdidx.query.modes import BM25, COSINE, HYBRID
 from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
-PARTS = ("rescorer", "cosine", "exact", "text", "vector", "query")
+PARTS = ("rescorer", "cosine", "exact", "text", "vector", "hybrid", "query")
 
 
 def install(cluster: Cluster, profile: Profile) -> None:
@@ -53,7 +53,7 @@ def wanted(profile: Profile) -> dict[str, Json]:
         for part in scripts
     }
     frame, pieces = Template(plugin_scripts.read("frame.mustache")), _pieces(profile)
-    for part in ("text", "query", "vector") if profile.vector else ("text", "query"):
+    for part in ("text", "query", "vector", "hybrid") if profile.vector else ("text", "query"):
         ranking = Template(plugin_scripts.read(f"{part}.mustache")).substitute(pieces)
         template = {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
         stored |= {clauses.stored_id(name, part): template for name in profile.names}
@@ -103,7 +103,13 @@ def _pieces(profile: Profile) -> dict[str, str]:
     }
     if profile.vector:
         vector, k = _json("vector"), _value("k", clauses.CANDIDATES)
+        depth = _value("depth", clauses.CANDIDATES + clauses.BY_WORDS_ALONE)
+        hybrid = clauses.hybrid(profile, _value("q"), vector, k, depth)
+        add_to_fused = clauses.rescore(profile, Blend.of(profile, options, HYBRID), weight=weight) | window
         pieces |= {
+            "either": hybrid["query"],
+            "either_filtered": clauses.hybrid(profile, _value("q"), vector, k, depth, _json("filter"))["query"],
+            "fuse_and_add": clauses.then_rescore(hybrid, add_to_fused)["rescore"],
             "nearest": clauses.nearest(profile, vector, k),
             "filtered": clauses.nearest(profile, vector, k, _json("filter")),
             "cosine": clauses.by_cosine(profile, _json("query"), vector),
