@@ -35,9 +35,10 @@ from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources
 from fdidx.indexer.report import Report
 from fdidx.local.server import LocalServer
+from fdidx.query.conditions import Filter
 from fdidx.query.hits import SearchResult
 from fdidx.query.modes import Mode
-from fdidx.query.options import Authority, Filter, Rescale, SearchOptions
+from fdidx.query.options import Authority, Rescale, SearchOptions
 from fdidx.query.queries import Query
 from fdidx.query.rescore import rescored
 from fdidx.query.searcher import Searcher
@@ -312,7 +313,9 @@ class Index:
             mode: By default `hybrid-fd`, or `bm25-fd` with neither a vector nor an embedder.
             size: How many chunks to draw on. The rest is as in `search`.
         """
-        options = SearchOptions(mode, size, 0, filter or None, False, weight, window, rescale, scale, authority)
+        options = SearchOptions(
+            mode, size, 0, None if filter == () else filter, False, weight, window, rescale, scale, authority
+        )
         if request is None and texts is None:
             return contexts(self._searcher(), [Query("", question, vector)], options, words)[""]
         if vector is not None or options != SearchOptions(size=SIZE) or (request is not None and texts is not None):

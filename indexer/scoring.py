@@ -35,6 +35,8 @@ class PendingText(Generic[T]):
     stored: TextScore | None = None
     """Its figures, if those in the index still hold."""
     parent: str | None = None
+    tags: list[str] | None = None
+    """In an index of our own."""
 
     @property
     def needs_scorer(self) -> bool:
@@ -119,7 +121,7 @@ def require_same_scorer(profile: Profile, scorer: Scorer) -> None:
 def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Json:
     """A text's `fd` object. Absent figures are null, so that a partial update clears the old ones."""
     bin, z = (None, None) if score.raw is None else profile.calibration.place(score.token_count, score.raw)
-    fields = {
+    fields: Json = {
         "claim_count": score.claim_count,
         "token_count": score.token_count,
         "raw": score.raw,
@@ -133,6 +135,8 @@ def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Js
         "scorer": profile.scorer_identity,
         "calibration": profile.calibration.id,
     }
+    if pending.tags is not None:
+        fields["tags"] = pending.tags
     if not profile.store_claims or pending.stored:
         return fields
     claims = [

@@ -105,6 +105,22 @@ def test_enrich_upgrades_a_released_index(index, recording, new_index, cli):
 
 
 @pytest.mark.parametrize("recording", RECORDINGS[1:], indirect=True, ids=["ingested"])
+def test_a_released_index_is_filtered_exactly_or_asks_for_its_upgrade(index, recording):
+    def found(filter):
+        return sorted(ids(index.search(vector=vector(1), filter=filter, chunks=True, size=100)))
+
+    first = recording["documents"]["d14"]
+    put(index, {"d14": first | {"Dept": "HR", "fd": first["fd"] | {"tags": ["Dept=HR"]}}})
+    chunks = sorted(name for name, source in recording["documents"].items() if source["fd"]["parent"] == "d14")
+    assert found("Dept=HR") == ["d14"] and found("id=d14") == chunks and "d14" not in found("year!=2014")
+    for filter in ("Dept!=HR", "dept=HR"):
+        with pytest.raises(FdidxError, match=r"Run `enrich\(\)` once"):
+            found(filter)
+    index.enrich()
+    assert found("dept=HR") == chunks and len(found("Dept!=HR")) == len(recording["documents"]) - len(chunks)
+
+
+@pytest.mark.parametrize("recording", RECORDINGS[1:], indirect=True, ids=["ingested"])
 def test_ingest_upgrades_a_released_index_at_the_given_rate(index, recording, url, caplog):
     count, times = len(recording["documents"]), []
     dry = index.ingest(documents(1, 100), dry_run=True)

@@ -102,4 +102,9 @@ class IndexClient:
     def has_other_scores(self, profile: Profile) -> bool:
         """Whether any document still has the density of a scorer that the profile has left behind."""
         query = {"bool": {"filter": {"exists": {"field": "fd.z"}}, "must_not": profile.scored_documents}}
-        return bool(self.search({"size": 1, "query": query, "_source": False})["hits"]["hits"])
+        return self.has_any(query)
+
+    def has_any(self, query: Json) -> bool:
+        """Whether a query matches some document."""
+        body = {"size": 1, "query": query, "stored_fields": "_none_", "track_total_hits": 1}
+        return bool(self.search(body)["hits"]["hits"])

@@ -19,8 +19,25 @@ class ConcreteIndex:
 
     @cached_property
     def fields(self) -> dict[str, Json]:
-        """Every field by its dotted name. Those inside a nested field have `nested` set."""
+        """Every field by its dotted name. `nested` is the path of the nested field that it is in, if any."""
         return dict(_flatten(self.mapping))
+
+    def searchable_field(self, name: str) -> Json | None:
+        """How a name in a query is mapped: it may also be an alias, a multi-field or a key of a flat object."""
+        if field := self.fields.get(name):
+            return self.searchable_field(field["path"]) if field.get("type") == "alias" else field
+        parent, _, last = name.rpartition(".")
+        outer = (parent and self.searchable_field(parent)) or {}
+        if outer.get("type") == "flat_object":
+            return outer
+        return outer["fields"][last] | {"nested": outer["nested"]} if last in outer.get("fields", {}) else None
+
+    def leaves_unindexed(self, name: str) -> bool:
+        """Whether a field that is not mapped could still be in `_source`."""
+        parts = name.split(".")
+        outer = [self.mapping, *(self.fields.get(".".join(parts[:end]), {}) for end in range(1, len(parts) + 1))]
+        dynamic = [str(each["dynamic"]) for each in outer if "dynamic" in each] or ["true"]
+        return dynamic[-1].lower().startswith("false") or any(each.get("enabled") is False for each in outer)
 
     @cached_property
     def profile(self) -> Profile | None:
@@ -68,7 +85,7 @@ class Layout:
                 raise FdidxError(f"The indexes behind {self.name} differ in {setting}. Use each by its own name.")
 
 
-def _flatten(mapping: Json, prefix: str = "", nested: bool = False) -> Iterator[tuple[str, Json]]:
+def _flatten(mapping: Json, prefix: str = "", nested: str | None = None) -> Iterator[tuple[str, Json]]:
     for name, field in mapping.get("properties", {}).items():
         yield prefix + name, field | {"nested": nested}
-        yield from _flatten(field, f"{prefix}{name}.", nested or field.get("type") == "nested")
+        yield from _flatten(field, f"{prefix}{name}.", prefix + name if field.get("type") == "nested" else nested)

@@ -10,8 +10,8 @@ from urllib.parse import quote
 import numpy as np
 from pydantic_core import from_json
 
+from fdidx.columns import bare
 from fdidx.errors import FdidxError
-from fdidx.indexer.readers.fields import bare
 from fdidx.indexer.readers.files import open_text
 from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.query.hits import SearchResult

@@ -10,20 +10,29 @@ from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
 
 
-def fetch(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Candidate]]) -> None:
-    """Give each query's candidates their documents, if the plan wants those, in at most one round trip."""
+def fetched(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Candidate]]) -> list[list[Candidate]]:
+    """Each query's candidates with their documents, if the plan wants those, in at most one round trip.
+
+    One that has been deleted since the first pass, or no longer passes the filter, is left out.
+    """
     if not plan.with_documents:
-        return
+        return list(lists)
     asked, wanted = [], []
     for query, candidates in zip(queries, lists, strict=True):
         if lacking := {each.key: each for each in candidates if each.source is None}:
-            ids = {"ids": {"values": [name for _, name in lacking]}}
-            size = min(len(lacking) * plan.shards, DEEPEST)  # Indexes behind one alias can share an id.
-            body = {"query": ids} | requests.documents_with_cosines(plan, query, size)
-            asked.append(Request(body, requests.url_params(plan, query)))
+            asked.append(_request(plan, query, [name for _, name in lacking]))
             wanted.append(lacking)
     for lacking, hits in zip(wanted, plan.index.search_all(asked), strict=True):
-        for fetched in (Candidate.of(hit, 0.0) for hit in hits):
-            if candidate := lacking.get(fetched.key):
-                candidate.source, candidate.fd = fetched.source, fetched.fd
-                candidate.cosine = candidate.cosine if fetched.cosine is None else fetched.cosine
+        for whole in (Candidate.of(hit, 0.0) for hit in hits):
+            if candidate := lacking.get(whole.key):
+                candidate.source, candidate.fd = whole.source, whole.fd
+                candidate.cosine = candidate.cosine if whole.cosine is None else whole.cosine
+    return [[each for each in candidates if each.source is not None] for candidates in lists]
+
+
+def _request(plan: SearchPlan, query: Query, ids: list[str]) -> Request:
+    """An id can be on several shards, by routing or behind an alias, and be another tenant's there."""
+    wanted = {"bool": {"filter": [{"ids": {"values": ids}}, *([plan.filter] if plan.filter else [])]}}
+    size = min(len(ids) * plan.shards, DEEPEST)
+    body = {"query": wanted} | requests.documents_with_cosines(plan, query, size)
+    return Request(body, requests.url_params(plan, query))

@@ -1,52 +1,134 @@
-"""Filters such as `year>=2015`, as query DSL."""
+"""Filters as query DSL. Each is applied exactly or refused, since one that matches too much is a leak."""
 
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from fdidx.cluster.layout import Layout
+from fdidx.columns import NAMES, bare, bibliographic
 from fdidx.errors import FdidxError
-from fdidx.query.options import Filter
-from fdidx.records import Json, tier
+from fdidx.query.conditions import AllOf, AnyOf, Condition, Equals, Exists, FieldTest, Filter, Not, parse
+from fdidx.query.mapped_fields import all_of, any_of, mapped_clause, none_of, require_indexed, unknown_field
+from fdidx.query.tagged_fields import TaggedFields, by_tags
+from fdidx.records import Json, is_true, tier
+from fdidx.tags import as_text
 
-_EXPRESSION = re.compile(r"\s*([^=!<>]*[^=!<>\s])\s*(!=|>=|<=|=|>|<)\s*(.*\S)\s*", re.DOTALL)
-_RANGES = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
-
-
-def compile_filter(layout: Layout, filter: Filter) -> Json | None:
-    """One query for all the conditions. Several `=` on one field mean any of them."""
-    clauses: list[Json] = []
-    choices: dict[str, list[Json]] = {}
-    for item in [filter] if isinstance(filter, str | dict) else filter or ():
-        if isinstance(item, dict):
-            clauses += [item] if item else []
-            continue
-        if not (match := _EXPRESSION.fullmatch(item)):
-            raise FdidxError(f"Cannot read the filter {item!r}. Write it like source=NEWS or year>=2015.")
-        name, operator, value = match.groups()
-        clause = _condition(layout, name, operator, value)
-        if operator == "=":
-            choices.setdefault(name, []).append(clause)
-        else:
-            clauses.append({"bool": {"must_not": clause}} if operator == "!=" else clause)
-    clauses += [{"bool": {"should": either}} for either in choices.values()]
-    return {"bool": {"filter": clauses}} if clauses else None
+_METADATA = "metadata."
+_MAPPED_ROLES = ("id", "source", "pmid", "doi", "year", "journal", "publication_types", "retracted")
+_ROLES = {name: role for role in (*_MAPPED_ROLES, "title") for name in NAMES[role]}
+_BY_FIELD = """fuzzy match match_bool_prefix match_phrase match_phrase_prefix prefix range regexp term terms terms_set
+wildcard""".split()
+_WITH_QUERIES = "bool constant_score dis_max filter must must_not nested queries query should".split()
 
 
-def _condition(layout: Layout, name: str, operator: str, value: str) -> Json:
-    if name == "source" and (layout.profile.owned or name not in layout.fields):
-        if operator not in _RANGES:  # A tier that is newer than the index is stored as the user spelled it.
-            return {"terms": {"fd.source": sorted({tier(value), value})}}
-        name = "fd.source"
-    field = layout.fields.get(name)
-    if field is None:
-        if not layout.profile.owned:
-            raise FdidxError(f"{layout.name} has no field {name!r} to filter on.")
-        if operator in _RANGES:
-            raise FdidxError(f"{name!r} can be filtered only with = and !=. Ranges work on year and fd.z.")
-        return {"term": {"fd.tags": f"{name}={value}"}}
-    if operator in _RANGES:
-        return {"range": {name: {_RANGES[operator]: value}}}
-    if field.get("type") != "text":
-        return {"term": {name: value.lower() if name == "doi" and layout.profile.owned else value}}
-    if "keyword" in field.get("fields", {}):
-        return {"term": {f"{name}.keyword": value}}
-    return {"match_phrase": {name: value}}
+@dataclass(frozen=True)
+class Filters:
+    """Turns filters into queries for one index or alias."""
+
+    layout: Layout
+    tagged: TaggedFields
+
+    def query(self, filter: Filter) -> Json | None:
+        """One query for all the conditions, if there are any."""
+        conditions = parse(filter)
+        return self._clause(conditions, negated=False) if conditions.conditions else None
+
+    def _clause(self, condition: Condition, negated: bool) -> Json:
+        """If `negated`, its matches will be left out, so it errs towards matching."""
+        match condition:
+            case AllOf(parts):
+                return all_of(*(self._clause(part, negated) for part in parts))
+            case AnyOf(parts):
+                return any_of(*(self._clause(part, negated) for part in parts))
+            case Not(part):
+                return none_of(self._clause(part, not negated))
+            case dict():
+                for name in _fields_in(condition):
+                    require_indexed(self.layout, name)
+                return condition
+        return self._ingested(condition, negated) if self.layout.profile.owned else self._enriched(condition, negated)
+
+    def _enriched(self, test: FieldTest, negated: bool) -> Json:
+        name, layout = test.field, self.layout
+        if any(index.searchable_field(name) for index in layout.indexes):
+            return mapped_clause(layout, test, negated)
+        if name.startswith(_METADATA) and "metadata" not in layout.fields:  # As in an index of Haystack's.
+            return self._enriched(replace(test, field=name.removeprefix(_METADATA)), negated)
+        if name in ("id", "_id"):
+            return _by_id(test)
+        if name == "source":
+            return self._by_owners_label(test, negated)
+        return mapped_clause(layout, test, negated)
+
+    def _by_owners_label(self, test: FieldTest, negated: bool) -> Json:
+        """By tier. A document that `enrich` has yet to see is excluded by the label that will give it one."""
+        profile = self.layout.profile
+        if not profile.source_field:
+            raise unknown_field(self.layout, "source")
+        by_tier = self._by_tier(test, negated)
+        if not negated:
+            return by_tier
+        not_enriched = none_of({"exists": {"field": "fd.hash"}})
+        if not isinstance(test, Equals):
+            return any_of(by_tier, not_enriched)
+        tiers = {tier(as_text(value)) for value in test.values}
+        labels = {label for label, name in profile.source_map.items() if tier(name) in tiers}
+        labels |= {spelling for name in tiers for spelling in (name, name.lower())} - profile.source_map.keys()
+        try:
+            return any_of(by_tier, mapped_clause(self.layout, Equals(profile.source_field, tuple(labels)), negated))
+        except FdidxError:  # The label cannot be searched for, so any such document may have it.
+            return any_of(by_tier, not_enriched)
+
+    def _ingested(self, test: FieldTest, negated: bool) -> Json:
+        """A name means the record's own field, or else the role that `ingest` read a field of that name as."""
+        name = test.field
+        if name.startswith("fd."):
+            return mapped_clause(self.layout, test, negated)
+        if name.startswith(_METADATA):  # Its fields were lifted out, unless their names were taken.
+            lifted = self._ingested(replace(test, field=name.removeprefix(_METADATA)), negated)
+            return self.tagged.own_or_else(test, negated, lifted)
+        role = _ROLES.get(bare(name))
+        if role is None or bare(name) == "title":
+            return self.tagged.clause(test, negated)
+        if bare(name) != bare(role):
+            return self.tagged.own_or_else(test, negated, self._ingested(replace(test, field=role), negated))
+        by_role = self._by_role(replace(test, field=role), negated)
+        return any_of(by_role, by_tags(test)) if isinstance(test, Equals) else by_role
+
+    def _by_role(self, test: FieldTest, negated: bool) -> Json:
+        role = test.field
+        if role == "id":
+            return _by_id(test)
+        if role == "source":
+            return self._by_tier(test, negated)
+        if isinstance(test, Equals) and role == "retracted":
+            test = Equals(role, tuple(map(is_true, test.values)))
+        elif isinstance(test, Equals):  # As `ingest` would have stored them: a DOI without its URL, say.
+            read = (bibliographic({role: as_text(value)}).get(role, []) for value in test.values)
+            test = Equals(role, tuple(part for each in read for part in (each if isinstance(each, list) else [each])))
+        return mapped_clause(self.layout, test, negated and not isinstance(test, Exists))
+
+    def _by_tier(self, test: FieldTest, negated: bool) -> Json:
+        if isinstance(test, Equals):  # A tier that is newer than the index is stored as the user spelled it.
+            test = Equals(test.field, (*test.values, *(tier(as_text(value)) for value in test.values)))
+        return mapped_clause(self.layout, replace(test, field="fd.source"), negated and not isinstance(test, Exists))
+
+
+def _by_id(test: FieldTest) -> Json:
+    """A chunk goes by its own id, and by its document's."""
+    if not isinstance(test, Equals):
+        raise FdidxError("An id can be filtered only with = and !=.")
+    ids = [str(value) for value in test.values]
+    return any_of({"ids": {"values": ids}}, {"terms": {"fd.parent": ids}}, {"terms": {"fd.document": ids}})
+
+
+def _fields_in(query: object) -> Iterator[str]:
+    """The fields that a query names, as far as its kinds are the usual ones of a filter."""
+    if isinstance(query, list):
+        yield from (name for each in query for name in _fields_in(each))
+    for kind, inner in query.items() if isinstance(query, dict) else ():
+        if kind in _WITH_QUERIES:
+            yield from _fields_in(inner)
+        elif isinstance(inner, dict):
+            names = [inner.get("field")] if kind == "exists" else list(inner) if kind in _BY_FIELD else []
+            plain = (name for name in names if isinstance(name, str) and "*" not in name)
+            yield from (name for name in plain if name not in ("boost", "value_type") and not name.startswith("_"))

@@ -1,17 +1,17 @@
 """What a search can ask for."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Real
 from typing import Literal, get_args
 
 from fdidx.errors import FdidxError
+from fdidx.query.conditions import Filter
 from fdidx.query.modes import MODES, PLAIN, Mode
-from fdidx.records import TIERS, Json, tier
+from fdidx.records import TIERS, tier
 
 Rescale = Literal["calibrated", "minmax"]
-Filter = str | Json | Sequence[str | Json] | None
 Authority = bool | Mapping[str, float]
 
 DEEPEST = 10_000

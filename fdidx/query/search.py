@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from fdidx.query.blend import authority_weights
 from fdidx.query.candidates import Candidate
-from fdidx.query.fetch import fetch
+from fdidx.query.fetch import fetched
 from fdidx.query.hits import Hit, SearchResult
 from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
@@ -17,8 +17,7 @@ def search(plan: SearchPlan, queries: Sequence[Query]) -> list[SearchResult]:
     """Each prepared query's page of hits."""
     start, end = plan.options.offset, plan.options.offset + plan.options.size
     rankings = ranked(plan, queries)
-    pages = [plan.hits_among(ranking)[start:end] for ranking in rankings]
-    fetch(plan, queries, pages)
+    pages = fetched(plan, queries, [plan.hits_among(ranking)[start:end] for ranking in rankings])
     return [_result(plan, page, ranking) for page, ranking in zip(pages, rankings, strict=True)]
 
 

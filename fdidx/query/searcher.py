@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from fdidx.cluster.index_client import IndexClient
@@ -10,12 +10,15 @@ from fdidx.cluster.layout import Layout
 from fdidx.embed import Embedder
 from fdidx.errors import FdidxError
 from fdidx.query import dsl
+from fdidx.query.blend import Blend
+from fdidx.query.filters import Filters
 from fdidx.query.hits import SearchResult
-from fdidx.query.modes import MODES, Mode
+from fdidx.query.modes import MODES, PLAIN, Mode
 from fdidx.query.options import SearchOptions
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query, prepared
 from fdidx.query.search import search
+from fdidx.query.tagged_fields import TaggedFields
 from fdidx.records import Json
 from fdidx.streams import CORES, batched, in_threads
 
@@ -76,6 +79,16 @@ class Searcher:
         return "fd" if has_vectors else "bm25-fd"
 
     def plan(self, queries: Sequence[Query], options: SearchOptions, with_documents: bool) -> SearchPlan:
+        """Settle the mode, the blend and the filter for these queries."""
         mode = options.mode or self._default_mode(queries)
         options.refuse_unused([mode])
-        return SearchPlan.of(self.index, self.layout, options, mode, with_documents)
+        profile, first_pass = self.layout.profile, MODES[mode]
+        blend = Blend.of(profile, options, first_pass) if mode in PLAIN else None
+        filter = self._filters.query(options.filter)
+        return SearchPlan(
+            self.index, profile, self.layout.shards, options, mode, first_pass, blend, filter, with_documents
+        )
+
+    @cached_property
+    def _filters(self) -> Filters:
+        return Filters(self.layout, TaggedFields(self.index))

@@ -9,7 +9,7 @@ from fdidx.errors import FdidxError
 from fdidx.query import clauses
 from fdidx.query.blend import authority_weights
 from fdidx.query.candidates import Candidate
-from fdidx.query.fetch import fetch
+from fdidx.query.fetch import fetched
 from fdidx.query.hits import Hit
 from fdidx.query.options import SearchOptions
 from fdidx.query.plan import SearchPlan
@@ -65,8 +65,7 @@ def _chunks(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Chunk]]:
         ]
     else:
         pages = [each[:size] for each in ranked(plan, queries)]
-    fetch(plan, queries, pages)
-    return [_as_chunks(plan.profile, plan.options, page) for page in pages]
+    return [_as_chunks(plan.profile, plan.options, page) for page in fetched(plan, queries, pages)]
 
 
 def _uncrowded(ranking: list[Candidate], size: int) -> list[Candidate]:

@@ -11,7 +11,7 @@ def source_filter(profile: Profile, with_claims: bool = False) -> Json:
     fields = [profile.title_field, profile.text_field, profile.source_field, profile.retracted_field]
     fields += [profile.parent_field, "fd", "fd.*"]
     unread = [] if with_claims else ["fd.claims"]
-    if profile.owned and profile.parent_field and profile.vector:  # Each file spells the column in its own way.
+    if profile.owned and profile.vector:  # Any field may be filtered on, or be the parent.
         return {"excludes": [*unread, profile.vector.name]}
     return {"includes": list(filter(None, fields)), "excludes": unread}
 

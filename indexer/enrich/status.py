@@ -20,7 +20,7 @@ class Status:
     unreadable: int
     retracted: int
     outdated: int
-    """Of those, the ones whose Z, tier or parent needs writing again."""
+    """Of those, the ones whose Z, tier, parent or tags need writing again."""
     stale: int
     failed: int
     missing: int

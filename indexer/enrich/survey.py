@@ -10,6 +10,7 @@ from fdidx.cluster.source import text_of
 from fdidx.density.claims import TextScore
 from fdidx.indexer.enrich import labels
 from fdidx.indexer.enrich.guards import stored_fd
+from fdidx.indexer.enrich.tagging import with_tags
 from fdidx.indexer.enrich.tiers import TierInferrer
 from fdidx.indexer.scoring import PendingText, text_hash
 from fdidx.indexer.scratch import DiskList
@@ -17,7 +18,7 @@ from fdidx.records import Json, Progress, is_true
 from fdidx.streams import batched
 
 State = Literal["current", "outdated", "stale", "failed", "missing"]
-"""`outdated` needs only a new Z, tier or parent; the last three need the scorer."""
+"""`outdated` needs only a new Z, tier, parent or tags; the last three need the scorer."""
 
 
 class StoredState(NamedTuple):
@@ -56,11 +57,11 @@ def survey(
     index.refresh()
     inferrer = inferrer or TierInferrer(index, profile)
     hits = (hit for each in bodies for hit in index.scan(each))
-    for done, hit in enumerate(hits, 1):
+    for done, (hit, tags) in enumerate(with_tags(index, profile, hits), 1):
         fd = stored_fd(hit)
         progress("Reading", done, None)
         if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
-            yield _stored_text(hit, fd, profile, inferrer)
+            yield _stored_text(hit, fd, tags, profile, inferrer)
 
 
 def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool]) -> tuple[DiskList[StoredText], int]:
@@ -84,19 +85,21 @@ def _needs_claims(profile: Profile) -> bool:
     return profile.store_claims and not profile.owned
 
 
-def _stored_text(hit: Json, fd: Json, profile: Profile, inferrer: TierInferrer) -> StoredText:
+def _stored_text(hit: Json, fd: Json, tags: list[str] | None, profile: Profile, inferrer: TierInferrer) -> StoredText:
     source = hit["_source"]
     text = text_of(source, profile.text_field)
     label, parent = labels.given_tier(source, profile), labels.parent(source, profile)
     retracted = is_true(text_of(source, profile.retracted_field))
     inferred = None if label else inferrer.tier_of(source, parent)
     state = _state(fd, text, (label, inferred, parent), retracted, profile)
+    if state == "current" and tags is not None and tags != fd.get("tags"):
+        state = "outdated"
     stored = None
     if state in ("current", "outdated"):
         stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
     version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
     target = StoredState(address(hit) | version, state, fd.get("calibration"))
-    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored, parent)
+    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored, parent, tags)
 
 
 def _state(fd: Json, text: str, names: tuple[str | None, ...], retracted: bool, profile: Profile) -> State:

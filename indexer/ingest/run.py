@@ -28,7 +28,9 @@ from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
 from fdidx.indexer.upgrade import format_changes, replaces_earlier_version
 from fdidx.query import stored
+from fdidx.query.mapped_fields import all_of
 from fdidx.query.options import with_weights
+from fdidx.query.tagged_fields import UNTAGGED
 from fdidx.records import Document, Progress
 
 
@@ -97,9 +99,11 @@ def _bring_up_to_date(
     profile = layout.profile
     is_behind = format_changes(profile) or replaces_earlier_version(scorer, profile)
     is_unfinished = profile.scorer == OfflineScorer.name and index.has_other_scores(profile)
+    lacks_tags = index.has_any(all_of(UNTAGGED, {"exists": {"field": "fd.parent"}}))
     parent_field = options.reading.parent_field
     if (
         is_behind
+        or lacks_tags
         or is_unfinished
         or options.infer_source is not None
         or parent_field not in (None, profile.parent_field)

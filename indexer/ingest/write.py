@@ -1,7 +1,6 @@
 """Documents as chunks with vectors and `fd` fields, written to an index of our own."""
 
 import base64
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,11 +19,11 @@ from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
 from fdidx.query.clauses import vector_field
-from fdidx.records import RESERVED, Document, Json, Problem, Progress, Vector, chunk_id
+from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
 from fdidx.streams import batched, in_threads
+from fdidx.tags import is_plain, tags_of
 
 _COPIED = 2000
-_PLAIN_KEY = re.compile(r"[^\W_][^.]{0,200}")
 
 
 class Chunk(NamedTuple):
@@ -46,10 +45,13 @@ def pending_chunks(
     texts = chunks(document.text, *chunking)
     shell, record = replace(document, text=""), record_hash(document)
     whole = scoring.pending_text(Chunk(shell, record, 1, len(texts), replaces), document, inferred)
+    fields = _stored_fields(document)
+    tags = tags_of(fields)
     for number, text in enumerate(texts, 1):
         if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
             shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
-        yield replace(whole, target=whole.target._replace(document=shell, number=number), text=text)
+            tags = tags_of(fields, for_later_chunks=True)
+        yield replace(whole, target=whole.target._replace(document=shell, number=number), text=text, tags=tags)
 
 
 def write_chunks(
@@ -125,30 +127,22 @@ def _packed(vector: Vector) -> str:
     return base64.b64encode((vector / np.linalg.norm(vector)).astype("<f4").tobytes()).decode()
 
 
-def _source(pending: PendingText[Chunk], fd: Json) -> Json:
-    chunk, document = pending.target, pending.target.document
-    # OpenSearch reads dots and leading underscores in a key, even in a field that it does not index.
-    kept = {key: value for key, value in document.fields.items() if key not in RESERVED and _PLAIN_KEY.fullmatch(key)}
+def _stored_fields(document: Document) -> Json:
+    """A document's title and other fields, as `_source` holds them."""
+    kept = {key: value for key, value in document.fields.items() if is_plain(key)}
     if moved := {key: value for key, value in document.fields.items() if key not in kept}:
         kept["extra"] = moved | ({"extra": kept["extra"]} if "extra" in kept else {})
-    tags = [
-        f"{key}={str(item).lower() if isinstance(item, bool) else item}"
-        for key, value in document.fields.items()
-        for item in (value if isinstance(value, list) else [value])
-        if isinstance(item, str | int | float)
-    ]
+    return kept | {"title": document.title}
+
+
+def _source(pending: PendingText[Chunk], fd: Json) -> Json:
+    chunk, document = pending.target, pending.target.document
     fd |= {
         "parent": document.id,
         "chunk": chunk.number,
         "record": chunk.record,
         "origin": scoring.text_hash(document.file),
         "precedence": document.precedence,
-        "tags": [tag for tag in tags if len(tag) <= 256],
     }
-    ours = {
-        "title": document.title,
-        "text": pending.text,
-        "source": document.source,
-        "retracted": document.retracted,
-    }
-    return kept | ours | {"fd": fd}
+    ours = {"text": pending.text, "source": document.source, "retracted": document.retracted}
+    return _stored_fields(document) | ours | {"fd": fd}

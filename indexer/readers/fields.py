@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ import numpy as np
 import orjson
 
 from fdidx.cluster.source import values
-from fdidx.indexer.readers.citations import bibliographic, tier_of
+from fdidx.columns import NAMES, bare, bibliographic
+from fdidx.indexer.readers.citations import tier_of
 from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
 from fdidx.records import (
     CHUNK_MARK,
@@ -30,21 +30,6 @@ from fdidx.records import (
     tier,
 )
 
-# Without case, spaces or punctuation. Where a record has several, the first that has a value is used.
-NAMES = {
-    "id": ("id", "docid", "documentid", "recordid", "articleid", "paperid", "docno", "uid", "identifier"),
-    "title": ("title", "articletitle", "documenttitle", "primarytitle", "headline"),
-    "text": ("text", "abstract", "content", "contents", "body", "pagecontent", "abstracttext", "abstractnote",
-             "fulltext", "passage", "document"),
-    "source": ("sourcetier", "tier", "source", "sourcetype"),
-    "pmid": ("pmid", "pubmedid", "medlinepmid"),
-    "doi": ("doi",),
-    "year": ("year", "publicationyear", "pubyear"),
-    "journal": ("journal", "sourcetitle", "journalbook", "journalname", "publicationtitle"),
-    "publication_types": ("publicationtypes", "publicationtype", "pubtype"),
-    "retracted": ("retracted", "isretracted"),
-    "vector": ("embedding", "vector"),
-}  # fmt: skip
 # In the Cochrane Library's and Embase's exports, "Source" is the journal.
 _VENDOR_COLUMNS = frozenset({"centralid", "cochranereviewid", "authornames", "embaseaccessionid"})
 
@@ -67,10 +52,6 @@ class Record(NamedTuple):
     precedence: int = 0
     citation: bool = False
     """Whether its format is bibliographic, where a record without an abstract is normal."""
-
-
-def bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 @lru_cache(maxsize=256)

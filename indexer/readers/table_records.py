@@ -4,8 +4,9 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
+from fdidx.columns import bare
 from fdidx.extras import require_extra
-from fdidx.indexer.readers.fields import ReadOptions, Record, bare, no_text_hint, roles
+from fdidx.indexer.readers.fields import ReadOptions, Record, no_text_hint, roles
 from fdidx.indexer.readers.limits import UnreadableError, whole_lines
 from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.records import Problem
