@@ -400,12 +400,12 @@ class Index:
         scale: float | None = None,
         authority: Authority = True,
     ) -> Json:
-        """Copy your k-NN, neural or BM25 request, and add FD* to it as `search` would.
+        """Copy your k-NN, neural, BM25 or hybrid request, and add FD* to it as `search` would.
 
         `vector` is for a neural query whose score is not the cosine.
         """
         options = SearchOptions(weight=weight, window=window, rescale=rescale, scale=scale, authority=authority)
-        return rescored(self._searcher().layout.profile, body, vector, options)
+        return rescored(self._searcher().layout, body, vector, options)
 
     def eval(
         self,

@@ -51,9 +51,9 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
             changes["deviation"] = cosine_deviation(_vectors(index, profile, profile.vector.name))
         if profile.vector and not profile.tuned:
             changes["scale"] = float(f"{SCALE_PER_DEVIATION * changes['deviation'] * contrast:.3g}")
-        profile = ProfileStore(index).update(**changes).profile
-    stored.install(index.cluster, profile)
-    return profile.calibration.drift(*z)
+        layout = ProfileStore(index).update(**changes)
+    stored.install(index.cluster, layout)
+    return layout.profile.calibration.drift(*z)
 
 
 def z_statistics(index: IndexClient, profile: Profile) -> ZStatistics:

@@ -108,7 +108,7 @@ def test_rescoring_the_users_own_request(index):
         "collapse": {"query": KNN, "collapse": {"field": "kind"}},
         "search_after": {"query": KNN, "search_after": [1]},
         "already": neural,
-        "before fusing": {"query": {"hybrid": {"queries": [KNN]}}},
+        "in a nested field": {"query": {"nested": {"path": "parts", "query": KNN}}},
         "mixes": {"query": {"bool": {"should": [KNN, match["query"]]}}},
         "no `query`": {"size": 3},
         "holds no vector": {"query": {"neural": {"vec": {"query_text": "pain", "boost": 2}}}},

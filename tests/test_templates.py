@@ -41,6 +41,17 @@ def test_templates_rank_as_search_does(filled, options):
     )
 
 
+def test_three_shards_share_the_window(index):
+    index.ingest(documents(300), shards=3)
+    plain = index.request(vector=QUERY, mode="cosine", size=60)
+    before = {hit["_id"]: hit["_score"] for hit in index.cluster.search(index.name, plain)["hits"]["hits"]}
+    for found in (
+        hits(index, "vector", vector=QUERY, size=60),
+        index.cluster.search(index.name, index.rescore(plain))["hits"]["hits"],
+    ):
+        assert sum(hit["_score"] > before[hit["_id"]] for hit in found) == 27
+
+
 def test_later_pages(filled):
     assert names(hits(filled, "vector", vector=QUERY, **{"from": 15})) == ids(filled.search(vector=QUERY, offset=15))
 
@@ -75,6 +86,9 @@ def test_vectors_come_only_when_asked(filled):
         ("hybrid", {"q": "pain"}, "vector is required"),
         ("hybrid", {"vector": QUERY}, "q is required"),
         ("text", {"q": "pain", "weight": 1}, "weight must be"),
+        ("query", {"query": {"match_all": {}}, "bm25": True, "filter": FILTER}, "takes no parameter filter"),
+        ("text", {"q": "pain", "filter": "source=NEWS"}, "refused"),
+        ("vector", {"vector": QUERY, "filter": [FILTER, FILTER]}, "refused"),
         ("query", {"query": {"match_all": {}}}, "say how the query scores"),
     ],
 )

@@ -17,6 +17,10 @@ class ConcreteIndex:
     mapping: Json
     settings: Json
 
+    @property
+    def shards(self) -> int:
+        return int(self.settings["index.number_of_shards"])
+
     @cached_property
     def fields(self) -> dict[str, Json]:
         """Every field by its dotted name. `nested` is the path of the nested field that it is in, if any."""
@@ -58,7 +62,7 @@ class Layout:
 
     @cached_property
     def shards(self) -> int:
-        return sum(int(index.settings["index.number_of_shards"]) for index in self.indexes)
+        return sum(index.shards for index in self.indexes)
 
     @cached_property
     def fields(self) -> dict[str, Json]:

@@ -116,7 +116,7 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
         changes = ProfileChanges(scale=scale, authority=authority, tuned=True)
         if save_mode:
             changes["mode"] = best_mode
-        stored.install(searcher.index.cluster, ProfileStore(searcher.index).update(**changes).profile)
+        stored.install(searcher.index.cluster, ProfileStore(searcher.index).update(**changes))
     over_cosine = statistics.difference(held_out, cosine)
     return Tuning(
         queries=len(queries),

@@ -3,6 +3,9 @@
 Values are typed loosely where a template puts a parameter in their place.
 """
 
+import math
+
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile, VectorField
 from fdidx.errors import FdidxError
 from fdidx.query.blend import Blend
@@ -109,6 +112,16 @@ def rescore(profile: Profile, blend: Blend, *, weight: object = None, only: Json
             "score_mode": mode,
         },
     }
+
+
+def shard_window(layout: Layout, window: int) -> int:
+    """A `window_size`, which is per shard, that rescores about the same hits as a window over the whole index.
+
+    It is a shard's expected share of them, and one standard deviation more. Documents spread evenly over the shards
+    of an index, but not over the indexes of an alias.
+    """
+    share = 1 / min(index.shards for index in layout.indexes)
+    return math.ceil(window * share + math.sqrt(window * share * (1 - share)))
 
 
 def then_rescore(body: Json, last: Json) -> Json:

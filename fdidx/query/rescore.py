@@ -2,10 +2,12 @@
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
@@ -19,10 +21,10 @@ _REFUSED = {
     "collapse": "OpenSearch cannot rescore with `collapse`. Drop it, and collapse the hits afterwards",
     "search_after": "OpenSearch cannot rescore with `search_after`. Page with `from`",
     "rescore": "it has a `rescore` already, whose scores are on an unknown scale. Keep one of the two",
-    "query.hybrid": "`hybrid` rescores each list before fusing them. Use the mode hybrid-fd",
 }
 _BY_SCORE = ("_score", {"_score": "desc"}, {"_score": {"order": "desc"}})
 _VECTOR_QUERIES = ("knn", "neural")
+_NEURAL_K = 10
 
 
 class _VectorSearch(NamedTuple):
@@ -31,21 +33,37 @@ class _VectorSearch(NamedTuple):
     is_script: bool
 
 
-def rescored(profile: Profile, request: Json, vector: ArrayLike | None, options: SearchOptions) -> Json:
-    """A copy of a k-NN, neural or BM25 request, with the rescorer."""
+def rescored(layout: Layout, request: Json, vector: ArrayLike | None, options: SearchOptions) -> Json:
+    """A copy of a k-NN, neural, BM25 or hybrid request, with the rescorer."""
     body = copy.deepcopy(request)
     _refuse_unsound(body)
     body.pop("sort", None)
-    if search := _vector_search(body["query"]):
+    query, is_hybrid = body["query"], "hybrid" in body["query"]
+    if search := _vector_search(query):
         first_pass = COSINE
-        _score_by_cosine(profile, body, search, vector, options.window)
-    elif any(_vector_clauses(body["query"])):
-        raise _unsound("it mixes a vector score with others. Use the mode hybrid-fd, or make them filters")
+        _score_by_cosine(layout.profile, body, search, vector)
+    elif not is_hybrid and any(_vector_clauses(query)):
+        raise _unsound(_why_not_cosine(query))
     elif options.rescale == "minmax" or vector is not None:
-        raise _unsound("it is not a vector query, so neither `vector` nor minmax applies")
+        raise _unsound("its scores are multiplied, whatever their scale, so neither `vector` nor minmax applies")
     else:
-        first_pass = BM25
-    return body | {"rescore": clauses.rescore(profile, Blend.of(profile, options, first_pass))}
+        first_pass = BM25  # A hybrid query has each of its own rescored in this way, before they are fused.
+    for search in filter(None, map(_vector_search, query["hybrid"].get("queries", ()) if is_hybrid else [query])):
+        _reach(search, options.window)
+    blend = Blend.of(layout.profile, replace(options, window=clauses.shard_window(layout, options.window)), first_pass)
+    return body | {"rescore": clauses.rescore(layout.profile, blend)}
+
+
+def _why_not_cosine(query: Json) -> str:
+    if _only_scoring_clause(query)[0] == "nested":
+        return "its vectors are in a nested field, and FD* is of whole documents. Index each passage as a document"
+    return "it mixes a vector score with others. Use the mode hybrid-fd or a hybrid query, or make them filters"
+
+
+def _reach(search: _VectorSearch, window: int) -> None:
+    """Have a vector search find a whole window, unless it goes by distance."""
+    if not search.is_script and search.params.keys().isdisjoint(("min_score", "max_distance")):
+        search.params["k"] = max(int(search.params.get("k", _NEURAL_K)), window)
 
 
 def _refuse_unsound(body: Json) -> None:
@@ -53,7 +71,7 @@ def _refuse_unsound(body: Json) -> None:
     if not isinstance(query, dict) or not query:
         raise _unsound("it has no `query`, so there is no ranking to blend with")
     for key, why in _REFUSED.items():
-        if key in body or key.removeprefix("query.") in query:
+        if key in body:
             raise _unsound(why)
     sort = body.get("sort", [])
     if any(order not in _BY_SCORE for order in (sort if isinstance(sort, list) else [sort])):
@@ -72,17 +90,13 @@ def _vector_search(query: Json) -> _VectorSearch | None:
     return None
 
 
-def _score_by_cosine(
-    profile: Profile, body: Json, search: _VectorSearch, vector: ArrayLike | None, window: int
-) -> None:
-    """Change a request so that it finds a whole window, scored (1 + cosine) / 2."""
+def _score_by_cosine(profile: Profile, body: Json, search: _VectorSearch, vector: ArrayLike | None) -> None:
+    """Change a request so that its hits are scored (1 + cosine) / 2."""
     field = clauses.vector_field(profile)
     if search.field != field.name:
         raise _unsound(
             f"it searches {search.field}, and FD* is set up for {field.name}. Run `enrich(vector_field=...)`"
         )
-    if "k" in search.params:
-        search.params["k"] = max(search.params["k"], window)
     boosted = any(node.get("boost", 1) != 1 for node in _objects(body["query"]))
     if field.scores_cosine and not search.is_script and not boosted:
         return

@@ -7,6 +7,7 @@ from string import Template
 from fdidx import plugin_scripts
 from fdidx.cluster.client import Cluster, path
 from fdidx.cluster.errors import ClusterError
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile
 from fdidx.query import clauses
 from fdidx.query.blend import Blend
@@ -14,21 +15,22 @@ from fdidx.query.modes import BM25, COSINE, HYBRID
 from fdidx.query.options import SearchOptions
 from fdidx.records import Json
 
-PARTS = ("rescorer", "cosine", "exact", "text", "vector", "hybrid", "query")
+_SCRIPTS = ("rescorer", "cosine", "exact")
+_TEMPLATES = ("text", "vector", "hybrid", "query")
 
 
-def install(cluster: Cluster, profile: Profile) -> None:
+def install(cluster: Cluster, layout: Layout) -> None:
     """Store whatever is missing or out of date."""
-    for name, script in wanted(profile).items():
+    for name, script in _wanted(layout).items():
         if _stored(cluster, name) != script["source"]:
             # Only with a context does OpenSearch compile a script before it accepts it.
             context = ("score",) if script["lang"] == "painless" else ()
             cluster.send("PUT", path("_scripts", name, *context), {"script": script})
 
 
-def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
+def states(cluster: Cluster, layout: Layout) -> dict[str, str]:
     """Whether each script is `current`, `outdated` or `missing`."""
-    found = {name: (_stored(cluster, name), script["source"]) for name, script in wanted(profile).items()}
+    found = {name: (_stored(cluster, name), script["source"]) for name, script in _wanted(layout).items()}
     return {
         name: "missing" if have is None else "current" if have == want else "outdated"
         for name, (have, want) in found.items()
@@ -36,28 +38,30 @@ def states(cluster: Cluster, profile: Profile) -> dict[str, str]:
 
 
 def remove(cluster: Cluster, names: set[str]) -> None:
-    for script in (clauses.stored_id(name, part) for name in names for part in PARTS):
+    for script in (clauses.stored_id(name, part) for name in names for part in _SCRIPTS + _TEMPLATES):
         _unless_absent(cluster, "DELETE", script)
 
 
-def wanted(profile: Profile) -> dict[str, Json]:
-    """The scripts and templates that an index needs, by their ids."""
-    scripts = ["rescorer"]
+def parts_by_id(profile: Profile) -> dict[str, str]:
+    """The scripts and templates that an index needs. Templates go under each of its names."""
+    scripts, templates = ["rescorer"], ["text", "query"]
     if profile.vector:
         scripts.append("exact" if profile.vector.space == "exact" else "cosine")
-    stored = {
-        clauses.stored_id(profile.names[0], part): {
-            "lang": "painless",
-            "source": plugin_scripts.read(f"{part}.painless"),
-        }
-        for part in scripts
-    }
-    frame, pieces = Template(plugin_scripts.read("frame.mustache")), _pieces(profile)
-    for part in ("text", "query", "vector", "hybrid") if profile.vector else ("text", "query"):
+        templates += ["vector", "hybrid"]
+    parts = {clauses.stored_id(profile.names[0], part): part for part in scripts}
+    return parts | {clauses.stored_id(name, part): part for part in templates for name in profile.names}
+
+
+def _wanted(layout: Layout) -> dict[str, Json]:
+    frame, pieces = Template(plugin_scripts.read("frame.mustache")), _pieces(layout)
+
+    def script(part: str) -> Json:
+        if part in _SCRIPTS:
+            return {"lang": "painless", "source": plugin_scripts.read(f"{part}.painless")}
         ranking = Template(plugin_scripts.read(f"{part}.mustache")).substitute(pieces)
-        template = {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
-        stored |= {clauses.stored_id(name, part): template for name in profile.names}
-    return stored
+        return {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
+
+    return {name: script(part) for name, part in parts_by_id(layout.profile).items()}
 
 
 def _stored(cluster: Cluster, name: str) -> str | None:
@@ -87,15 +91,16 @@ def _json(name: str) -> _Tag:
     return _Tag(f"{{{{#toJson}}}}{name}{{{{/toJson}}}}")
 
 
-def _pieces(profile: Profile) -> dict[str, str]:
-    options = SearchOptions()
+def _pieces(layout: Layout) -> dict[str, str]:
+    profile, options = layout.profile, SearchOptions()
     weight = _value("weight", options.weight)
-    window = {"window_size": _value("window", options.window)}
+    window = {"window_size": _value("window", clauses.shard_window(layout, options.window))}
     add = clauses.rescore(profile, Blend.of(profile, options, COSINE), weight=weight) | window
     multiply = clauses.rescore(profile, Blend.of(profile, options, BM25), weight=weight) | window
     pieces: dict[str, object] = {
         "source": clauses.source_filter(profile),
         "words": clauses.words(profile, _value("q")),
+        "query": _json("query"),
         "multiply": multiply,
         "add": add,
         "add_to_cosine": {"k-NN scores are not cosines on this index; pass the parameter vector": 0},

@@ -48,7 +48,7 @@ class EnrichPlan:
         indexes = ", ".join(index.name for index in self.layout.indexes)
         vector = self.profile.vector
         vectors = f"{vector.name} ({vector.space})" if vector else "none"
-        scripts = ", ".join(stored.wanted(self.profile))
+        scripts = ", ".join(stored.parts_by_id(self.profile))
         return (
             f"Indexes: {indexes}. Text: {self.profile.text_field}. Vectors: {vectors}. "
             f"A real run would {self.job.value}, and store {scripts}."

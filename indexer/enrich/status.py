@@ -33,7 +33,8 @@ class Status:
 
 def status(index: IndexClient, progress: Progress) -> Status:
     """Read every document, and count them by their state."""
-    profile = index.layout().profile
+    layout = index.layout()
+    profile = layout.profile
     states, statuses = Counter[str](), Counter[str]()
     for text in survey(index, profile, progress):
         states[text.target.state] += 1
@@ -53,6 +54,6 @@ def status(index: IndexClient, progress: Progress) -> Status:
         z_mean=z.mean,
         z_deviation=z.deviation,
         drift=profile.calibration.drift(*z),
-        scripts=stored.states(index.cluster, profile),
+        scripts=stored.states(index.cluster, layout),
         profile=profile,
     )

@@ -39,7 +39,7 @@ class Updater:
 
     def write(self, scores: Iterable[ScoredText[StoredState]], total: int) -> None:
         """Update each document. A concurrent edit wins, and its document is read and scored again."""
-        stored.install(self.index.cluster, self.profile)
+        stored.install(self.index.cluster, self.index.layout())
         for _ in range(_ROUNDS):
             if not (edited := self._write_once(scores, total)):
                 return

@@ -83,7 +83,7 @@ def ingest(
 
     if layout:
         scoring.require_same_scorer(layout.profile, scorer)  # Another writer may have been first.
-        stored.install(index.cluster, layout.profile)
+        stored.install(index.cluster, layout)
         report.deleted = delete.by_pmid(index, catalogue.deleted)
         embedder = chosen_embedder(own_embedder, layout.profile.embedder)
         write_chunks(index, layout.profile, embedder, texts, scores, options.rate, report, progress)
