@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import DEFAULT_DEVIATION, SCALE_PER_DEVIATION, Profile, ProfileChanges
+from fdidx.cluster.profile import DEFAULT_DEVIATION, FORMAT, SCALE_PER_DEVIATION, Profile, ProfileChanges
 from fdidx.cluster.source import values
 from fdidx.cluster.store import ProfileStore
 from fdidx.indexer.contrast import measure_contrast
@@ -52,6 +52,9 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
         if profile.vector and not profile.tuned:
             changes["scale"] = float(f"{SCALE_PER_DEVIATION * changes['deviation'] * contrast:.3g}")
         layout = ProfileStore(index).update(**changes)
+    may_have_chunks = profile.owned and profile.format == FORMAT
+    if may_have_chunks and profile.has_chunks != index.has_any({"term": {"fd.chunk": 2}}):
+        layout = ProfileStore(index).update(has_chunks=not profile.has_chunks)
     stored.install(index.cluster, layout)
     return layout.profile.calibration.drift(*z)
 

@@ -78,7 +78,7 @@ def test_mypy_checks_a_users_keywords(tmp_path):
         ("eval", {"modes": ["bm25-fd"], "rescale": "minmax"}, "applies only to `mode='fd'`"),
         ("eval", {"modes": "fd"}, "`modes` must be a list"),
         ("eval", {"measures": ["R@100"]}, "needs judgments"),
-        ("rescore", {"vector": [1.0] * 384}, "not a vector query"),
+        ("rescore", {"vector": [1.0] * 384}, "neither `vector` nor minmax"),
         ("audit", {"sample": 5}, "`sample` applies only"),
         ("enrich", {"rate": 0}, "`rate` must"),
         ("enrich", {"bins": 0}, "`bins` must"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fdidx import FdidxError
-from fdidx.query.modes import MODES
+from fdidx.query.modes import MODES, PLAIN
 from tests.corpus import (
     assert_ranks_as,
     cosines,
@@ -55,6 +55,15 @@ def test_the_window_counts_documents(papers, window):
         assert_ranks_as(result, by_parent(sources, query, profile, window)[:30])
         assert [hit.fd_rescaled > 0 for hit in result] == [True] * window + [False] * (30 - window)
         assert all(sources[hit.chunk_id]["text"] == hit.text and hit.parent == hit.id for hit in result)
+
+
+@pytest.mark.parametrize("mode", PLAIN)
+def test_a_document_that_ingest_cuts_up_does_not_fill_the_window(index, mode):
+    long = {"id": "long", "text": "Velotrin and velotrin cut pain, pain and pain by 30%. " * 90, "embedding": QUERY}
+    index.ingest([long, *documents(40)], chunk_words=30)
+    hits = index.search("velotrin pain", vector=QUERY, mode=mode, size=25).hits
+    assert len(index.search(vector=QUERY, filter="id=long", chunks=True, size=50)) == 30
+    assert [hit.fd_rescaled > 0 for hit in hits] == [True] * 20 + [False] * 5
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -8,7 +8,19 @@ import pytest
 from fdidx import FdidxError
 from fdidx.query.blend import BM25_GAIN
 from fdidx.query.modes import MODES, PLAIN
-from tests.corpus import QUESTION, assert_ranks_as, cosines, documents, ids, reference, rescaled, stored, vector
+from tests.corpus import (
+    QUESTION,
+    assert_ranks_as,
+    cosines,
+    documents,
+    ids,
+    owners_index,
+    put,
+    reference,
+    rescaled,
+    stored,
+    vector,
+)
 
 QUERY = vector(9999)
 
@@ -166,6 +178,8 @@ def test_one_index_serves_many_threads(sample):
     [
         ({"text": " "}, "empty"),
         ({"text": "x" * 20_000}, "limit"),
+        ({"text": " ".join(f"w{n}" for n in range(1500)), "mode": "bm25-fd"}, "Keep it under 500"),
+        ({"text": " ".join(f"w{n}" for n in range(1500)), "mode": "hybrid-fd"}, "Keep it under 500"),
         ({"weight": 1.0}, "`weight`"),
         ({"weight": float("nan")}, "`weight`"),
         ({"offset": 10_000}, "at most"),
@@ -177,6 +191,20 @@ def test_one_index_serves_many_threads(sample):
 def test_bad_searches_say_why(sample, options, message):
     with pytest.raises(FdidxError, match=message):
         sample.search(**{"text": QUESTION} | options)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_query_of_500_distinct_words_is_answered(sample, mode):
+    assert len(sample.search(" ".join(f"w{n}" for n in range(499)) + " velotrin", mode=mode, filter="source!=NEWS"))
+
+
+def test_a_document_that_is_not_enriched_yet_has_one_name(index):
+    owners_index(index, 12)
+    index.enrich()
+    put(index, {"new": {"body": "Pain fell.", "vec": QUERY.tolist()}})
+    assert {hit.id: hit.status for hit in index.search(vector=QUERY)}[
+        "new"
+    ] == "missing" and index.status().missing == 1
 
 
 def test_a_failed_shard_is_an_error_and_not_a_shorter_list(filled):

@@ -2,17 +2,18 @@ import pytest
 
 from fdidx import FdidxError
 from fdidx.cluster.client import Cluster
-from tests.corpus import documents, ids, owners_index, vector
+from tests.corpus import DIMENSION, assert_ranks_as, documents, ids, owners_index, reference, stored, vector
 
 QUERY = vector(9999)
 FILTER = {"term": {"fd.source": "NEWS"}}
 
 
-@pytest.fixture(scope="module", params=["ingested", "enriched l2", "no plugin"])
+@pytest.fixture(scope="module", params=["ingested", "enriched l2", "index.knn off", "no plugin"])
 def filled(request, new_index):
     index = new_index()
-    if request.param == "enriched l2":
-        owners_index(index, 200)
+    if request.param in ("enriched l2", "index.knn off"):
+        plain = {"mapping": {"properties": {"vec": {"type": "knn_vector", "dimension": DIMENSION}}}}
+        owners_index(index, 200, **(plain | {"settings": {"index.knn": False}} if "off" in request.param else {}))
         index.enrich(source_field="kind")
         return index
     with pytest.MonkeyPatch.context() as patch:
@@ -39,6 +40,13 @@ def test_templates_rank_as_search_does(filled, options):
     assert names(hits(filled, "hybrid", q="velotrin pain", vector=QUERY, **options)) == ids(
         filled.search("velotrin pain", vector=QUERY, mode="hybrid-fd", **options)
     )
+
+
+def test_an_index_with_knn_off_is_searched_exactly(index):
+    mapping = {"properties": {"vec": {"type": "knn_vector", "dimension": DIMENSION}}}
+    owners_index(index, mapping=mapping, settings={"index.knn": False})
+    index.enrich()
+    assert_ranks_as(index.search(vector=QUERY), reference(stored(index), QUERY, index.status().profile)[:10])
 
 
 def test_three_shards_share_the_window(index):

@@ -34,6 +34,11 @@ def refusal(url: str, status: int, reply: object) -> ClusterError:
         message = f"{url} has {reason}. Check its name, or create it with `ingest()`."
     elif "unable to find script" in reason:
         message = f"The cluster is {reason}. Install it with `recalibrate()`."
+    elif "maxClauseCount" in reason:
+        message = (
+            f"The query has more words than OpenSearch allows ({reason}), and each counts for the title and for the "
+            "text. Keep it under 500, or use `mode='fd'`."
+        )
     elif kind.endswith("block_exception"):
         message = f"OpenSearch has blocked this ({reason}). Free disk space or lift the block, then try again."
     elif status == 403:

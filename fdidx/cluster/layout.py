@@ -79,6 +79,8 @@ class Layout:
         if not (profile := self.installed):
             raise FdidxError(f"{self.name} has no FD* yet. Add it with `enrich()`.")
         self.require_alike("embedder", "text_field")
+        if profile.vector and any(index.settings.get("index.knn") != "true" for index in self.indexes):
+            return profile.updated(vector=profile.vector.model_copy(update={"knn_enabled": False}))
         return profile
 
     def require_alike(self, *settings: str) -> None:

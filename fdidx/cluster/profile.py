@@ -30,11 +30,13 @@ class VectorField(BaseModel, frozen=True):
     space: str
     """A k-NN space, or `exact` for the binary field that a cluster without the plugin gets."""
     quantised: bool = False
+    knn_enabled: bool = Field(default=True, exclude=True)
+    """`index.knn`, which is read from the settings each time."""
 
     @property
     def has_graph(self) -> bool:
         """Whether a k-NN query works on it. If not, every document's cosine is computed."""
-        return self.space != "exact"
+        return self.knn_enabled and self.space != "exact"
 
     @property
     def scores_cosine(self) -> bool:
@@ -64,6 +66,7 @@ class ProfileChanges(TypedDict, total=False):
     deviation: float
     contrast: float
     scale_count: int
+    has_chunks: bool
     z_ranges: dict[str, tuple[float, float]]
     tuned: bool
     mode: str
@@ -93,6 +96,8 @@ class Profile(BaseModel, frozen=True):
     store_claims: bool = False
     chunking: tuple[int, int] = DEFAULT_CHUNKING
     """A document of more words than the first is cut into pieces of at most the second."""
+    has_chunks: bool = False
+    """Whether any has been."""
     embedder: str | None = None
     scorer: str
     scorer_identity: str | None = None

@@ -35,6 +35,7 @@ class Hit:
     source_inferred: bool
     """Whether `source` was read from the text, and not given. Then it affects only the ranking."""
     status: str
+    """As in `fd.status`, or `missing` if it has not been enriched yet."""
     z: float | None
     bin: str | None
     raw: float | None
@@ -71,7 +72,7 @@ class Hit:
             text=text,
             source=tier,
             source_inferred=tier != fd.get("source"),
-            status=fd.get("status", "unscored"),
+            status=fd.get("status", "missing"),
             z=fd.get("z"),
             bin=fd.get("bin"),
             raw=fd.get("raw"),

@@ -35,7 +35,7 @@ class SearchPlan:
     @property
     def counts_parents(self) -> bool:
         """Whether the window is one of documents, however many chunks they have in it."""
-        return bool(self.profile.parent_field) and not self.options.chunks
+        return bool(self.profile.parent_field or self.profile.has_chunks) and not self.options.chunks
 
     @property
     def rescores_on_server(self) -> bool:

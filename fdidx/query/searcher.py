@@ -84,6 +84,11 @@ class Searcher:
         options.refuse_unused([mode])
         profile, first_pass = self.layout.profile, MODES[mode]
         blend = Blend.of(profile, options, first_pass) if mode in PLAIN else None
+        if blend and "fd.z" not in self.layout.fields:
+            raise FdidxError(
+                f"This user cannot see fd.z in {self.layout.name}, so FD* would do nothing. Add fd.* to the fields "
+                f"that its role may read, or use `mode='{first_pass.plain_mode}'`."
+            )
         filter = self._filters.query(options.filter)
         return SearchPlan(
             self.index, profile, self.layout.shards, options, mode, first_pass, blend, filter, with_documents

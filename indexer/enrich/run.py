@@ -49,7 +49,7 @@ def enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress:
 
     Updater(index, profile, scorer, options.rate, progress, report).write(scores, len(plan.texts))
     before = plan.layout.installed
-    report.drift = measure_index(index, anew=bool(before and before.vector != profile.vector))
+    report.drift = measure_index(index, anew=bool(before and before.vector != plan.profile.vector))
     report.usage = scorer.usage
     return report
 
