@@ -1,5 +1,6 @@
 import json
 import math
+import random
 
 import ir_measures
 import numpy as np
@@ -120,6 +121,22 @@ def test_tune_says_when_fd_does_not_help(index, cli, tmp_path):
     (tmp_path / "qrels").write_text("".join(f"{q} 0 {d} 1\n" for q in qrels for d in qrels[q]))
     assert "does not help" in cli("tune", "--queries", queries, "--qrels", tmp_path / "qrels", index=index).stdout
     assert index.tune(queries, qrels).scale == 0 < index.status().profile.scale
+
+
+def test_tune_describes_what_it_saves_when_it_drops_its_fit(index, tmp_path):
+    index.ingest(documents(300))
+    queries, qrels = judged_by(index, tmp_path, lambda hits: random.Random(hits[0].id).sample(list(hits), 3))
+    before = index.status().profile
+    found = index.tune(queries, qrels, apply=True)
+    assert found.scale in (0, before.scale) and found.authority == before.authority
+    saved = index.eval(queries, qrels, modes=["fd"]).modes["fd"].measures["nDCG@10"].mean
+    assert found.tuned == found.modes["fd"] == pytest.approx(saved)
+
+
+def test_eval_refuses_searchs_mode_and_size(sample):
+    for keywords in ({"mode": "bm25"}, {"size": 5}):
+        with pytest.raises(TypeError, match="unexpected keyword"):
+            sample.eval({"q": "pain"}, **keywords)
 
 
 def test_tune_compares_the_modes_and_can_save_the_best(index, cli, tmp_path):

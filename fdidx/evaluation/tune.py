@@ -36,7 +36,7 @@ _DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 
 @dataclass(frozen=True)
 class Tuning:
-    """Figures are nDCG@10. `tuned` is cross-validated: no query is ranked with weights fitted on it."""
+    """Figures are nDCG@10. `tuned` is that of `scale` and `authority`, cross-validated if they were fitted."""
 
     queries: int
     scale: float
@@ -106,8 +106,8 @@ def tune(searcher: Searcher, queries: list[Query], qrels: Qrels, window: int, ap
     if held_out.mean() >= max(cosine.mean(), current.mean()):
         scale, weights = _fit(windows, np.ones(len(queries), bool), profile.scale, present)
         authority = profile.authority | dict(zip(windows.sources[:_MOST_SOURCES], weights.tolist(), strict=False))
-    else:  # The fit does not generalise: keep what does.
-        scale = profile.scale if current.mean() > cosine.mean() else 0.0
+    else:  # The fit does not generalise: keep what does, and report on that.
+        scale, held_out = (profile.scale, current) if current.mean() > cosine.mean() else (0.0, cosine)
         authority = profile.authority
     modes: dict[Mode, float] = {"fd": float(held_out.mean()), "cosine": float(cosine.mean())}
     modes |= {mode: _mean_ndcg(searcher, queries, qrels, mode, shared) for mode in MODES if mode not in modes}
