@@ -15,6 +15,7 @@ from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.home import home
 from tests.corpus import SAMPLE
 
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.register_profile("fuzz", deadline=None, max_examples=5000, database=None)
 settings.load_profile("seeded")

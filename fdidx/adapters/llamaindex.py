@@ -1,20 +1,26 @@
 """A LlamaIndex retriever and node postprocessor."""
 
+import asyncio
 from typing import Any
 
 from fdidx.extras import require_extra
 
 require_extra("llamaindex", "The LlamaIndex adapter")
 
+from llama_index.core import Settings
 from llama_index.core.base.embeddings.base import BaseEmbedding
+from llama_index.core.callbacks import CallbackManager
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import BaseNode, MetadataMode, NodeWithScore, QueryBundle, TextNode
+from llama_index.core.vector_stores.types import MetadataFilters
 from llama_index.core.vector_stores.utils import metadata_dict_to_node
 from pydantic import ConfigDict
 
-from fdidx.adapters.metadata import figures, own_fields
+from fdidx.adapters.llamaindex_filters import condition
+from fdidx.adapters.metadata import figures, is_bookkeeping, own_fields
 from fdidx.adapters.quoting import citation, cited
+from fdidx.adapters.retrieving import search_options
 from fdidx.errors import FdidxError
 from fdidx.index import Index
 from fdidx.query.hits import Hit
@@ -30,19 +36,25 @@ class FdidxRetriever(BaseRetriever):
         index: Index,
         embed_model: BaseEmbedding | None = None,
         similarity_top_k: int = 10,
+        filters: MetadataFilters | None = None,
+        callback_manager: CallbackManager | None = None,
         **options: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(callback_manager or Settings.callback_manager)
         self._index = index
         self._embed_model = embed_model
-        self._options: dict[str, Any] = {"size": similarity_top_k} | options
+        own = {"size": similarity_top_k, "filter": None if filters is None else condition(filters)}
+        self._options = search_options(own, options)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         vector = query_bundle.embedding
         if vector is None and self._embed_model:
             vector = self._embed_model.get_agg_embedding_from_queries(query_bundle.embedding_strs)
-        hits = self._index.search(query_bundle.query_str, vector=vector, **self._options)
-        return [NodeWithScore(node=_node(hit), score=hit.score) for hit in hits]
+        return list(map(_scored_node, self._index.search(query_bundle.query_str, vector=vector, **self._options)))
+
+    async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
+        # On a thread, since the async methods of local embedding models block too.
+        return await asyncio.to_thread(self._retrieve, query_bundle)
 
 
 class FdidxPostprocessor(BaseNodePostprocessor):
@@ -87,14 +99,15 @@ def _quoted_node(source: Source, first: BaseNode) -> BaseNode:
     )
 
 
-def _node(hit: Hit) -> BaseNode:
-    fields, added = own_fields(hit), figures(hit)
+def _scored_node(hit: Hit) -> NodeWithScore:
+    fields = own_fields(hit)
     if "_node_content" in fields:
         node = metadata_dict_to_node(fields, hit.text)
     else:
         node = TextNode(id_=hit.id, text=hit.text, metadata=fields)
-    node.metadata |= added
-    # LlamaIndex would otherwise put the figures in the prompt.
-    node.excluded_llm_metadata_keys += added
-    node.excluded_embed_metadata_keys += added
-    return node
+    node.metadata |= figures(hit)
+    # LlamaIndex would otherwise put them in the prompt.
+    ours = [key for key, value in node.metadata.items() if is_bookkeeping(key, value)]
+    node.excluded_llm_metadata_keys += ours
+    node.excluded_embed_metadata_keys += ours
+    return NodeWithScore(node=node, score=hit.score)

@@ -7,6 +7,18 @@ FIGURES = ("score", "cosine", "fd_rescaled", "z", "raw", "claim_count", "bin", "
 IDS = ("parent", "chunk_id")
 
 
+class Metadata(dict[str, object]):
+    """Prints without fdidx's own keys, since a list of documents that is put in a prompt prints its metadata."""
+
+    def __repr__(self) -> str:
+        return repr({key: value for key, value in self.items() if not is_bookkeeping(key, value)})
+
+
+def is_bookkeeping(key: str, value: object) -> bool:
+    """Whether fdidx added this entry, and it would mean nothing to a language model."""
+    return key == "fd" or key.startswith("fd_") or (key == "retracted" and value is False)
+
+
 def figures(hit: Hit) -> Json:
     return {name if name.startswith("fd_") else f"fd_{name}": getattr(hit, name) for name in FIGURES + IDS}
 
