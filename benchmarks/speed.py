@@ -11,7 +11,6 @@ from opensearchpy import OpenSearch, helpers
 
 from benchmarks.common import arguments, corpus_files, empty, loaded, rows, seconds, table, with_vectors
 from fdidx import Index, mappings
-from fdidx.cluster.client import dumps
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
@@ -165,7 +164,7 @@ def exactness(one, three, texts):
     records = list(with_vectors(one))
     matrix, vectors = np.array([r["embedding"] for r in records]), NamedModel(DEFAULT_MODEL).embed(texts)
     places, profile = {r["id"]: n for n, r in enumerate(records)}, one.status().profile
-    recall, errors, same, templates = [], [], [], []
+    recall, errors, same = [], [], []
     for vector in vectors:
         cosine, hits, others = matrix @ vector, *(index.search(vector=vector, size=20).hits for index in (one, three))
         recall.append(np.mean([cosine[places[hit.id]] >= np.sort(cosine)[-20] - 1e-7 for hit in hits]))
@@ -174,14 +173,9 @@ def exactness(one, three, texts):
             errors.append(abs(hit.score - (0.5 * cosine[places[hit.id]] + 0.5 * fd)))
         if {hit.id for hit in hits} == {hit.id for hit in others}:
             same.append(all(a.id == b.id or abs(a.score - b.score) < 1e-6 for a, b in zip(hits, others, strict=True)))
-        template = dumps({"id": f"fdidx-{three.name}-vector", "params": {"vector": vector}})
-        reply = three.cluster.send("POST", f"/{three.name}/_search/template", template)["hits"]["hits"]
-        templates.append(len({hit["_id"] for hit in reply} & {hit.id for hit in others[:10]}))
     print(f"\nOn {len(texts)} queries, HNSW's recall@20 is {np.mean(recall):.4f}.")
     print(f"The largest error against NumPy is {max(errors):.1e}.")
     print(f"One shard and three rank alike in {sum(same)} of the {len(same)} that have the same candidates.")
-    print(f"The template on three shards shares {np.mean(templates):.1f} of its top 10 with the exact window,")
-    print(f"and all ten in {np.mean(np.array(templates) == 10):.0%} of queries.")
 
 
 def main():
