@@ -58,6 +58,7 @@ class SecuredServer(LocalServer):
         zipfile.ZipFile(project.at_version(version).artifact(packaging="zip").resolve()).extractall(plugin)
         descriptor = plugin / "plugin-descriptor.properties"
         descriptor.write_text(re.sub(r"(?m)^(opensearch.version=).*", rf"\g<1>{self.version}", descriptor.read_text()))
+        _forget_later_versions(plugin / f"opensearch-security-{version}.jar")
         (plugin / "config").rename(draft / OPENSEARCH / "config/opensearch-security")
         draft.rename(self._root / "program")
 
@@ -81,6 +82,15 @@ class SecuredServer(LocalServer):
                 return url
             time.sleep(0.3)
         raise AssertionError((self.folder / "console.log").read_text()[-3000:])
+
+
+def _forget_later_versions(jar):
+    """For a role with limits, the plugin reads a constant that 2.19.1 does not have yet."""
+    with zipfile.ZipFile(jar) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(jar, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content.replace(b"V_2_19_3", b"V_2_19_1"))
 
 
 def _as_pkcs8(pem):
