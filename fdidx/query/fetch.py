@@ -1,15 +1,19 @@
 """The last step: getting the documents that the first pass left behind."""
 
+import logging
 from collections.abc import Sequence
 
 from fdidx.cluster.index_client import Request
-from fdidx.errors import FdidxError
 from fdidx.query import requests
 from fdidx.query.candidates import Candidate
-from fdidx.query.modes import FirstPass
 from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
+
+log = logging.getLogger(__name__)
+
+# On OpenSearch 2, a role that hides `fd` leaves it in the mapping, so the two causes look alike.
+_NO_FIGURES = "This user cannot see fd.z in any document of %s. Run `enrich()`, or let its role read the fd fields."
 
 
 def fetched(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Candidate]]) -> list[list[Candidate]]:
@@ -29,23 +33,10 @@ def fetched(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Can
             if candidate := lacking.get(whole.key):
                 candidate.source, candidate.fd = whole.source, whole.fd
                 candidate.cosine = candidate.cosine if whole.cosine is None else whole.cosine
-    if plan.blend and any(lists) and not any(each.fd for candidates in lists for each in candidates):
-        _refuse_if_hidden(plan)
+    lacks_figures = any(lists) and not any(each.fd for candidates in lists for each in candidates)
+    if plan.blend and lacks_figures and not plan.index.has_any({"exists": {"field": "fd.token_count"}}):
+        log.warning(_NO_FIGURES, plan.index.name)
     return [[each for each in candidates if each.source is not None] for candidates in lists]
-
-
-def hidden_figures(index: str, first_pass: FirstPass) -> FdidxError:
-    return FdidxError(
-        f"This user cannot see fd.z in {index}, so FD* would do nothing. Add fd and fd.* to the fields that its role "
-        f"may read, or use `mode='{first_pass.plain_mode}'`."
-    )
-
-
-def _refuse_if_hidden(plan: SearchPlan) -> None:
-    """A role can take `fd` out of `_source`, and leave it in the mapping."""
-    body = {"size": 1, "query": {"exists": {"field": "fd.z"}}, "_source": ["fd.z"], "track_total_hits": 1}
-    if any("fd" not in hit["_source"] for hit in plan.index.search(body)["hits"]["hits"]):
-        raise hidden_figures(plan.index.name, plan.first_pass)
 
 
 def _request(plan: SearchPlan, query: Query, ids: list[str]) -> Request:

@@ -11,7 +11,6 @@ from fdidx.embed import Embedder
 from fdidx.errors import FdidxError
 from fdidx.query import dsl
 from fdidx.query.blend import Blend
-from fdidx.query.fetch import hidden_figures
 from fdidx.query.filters import Filters
 from fdidx.query.hits import SearchResult
 from fdidx.query.modes import MODES, PLAIN, Mode
@@ -86,7 +85,10 @@ class Searcher:
         profile, first_pass = self.layout.profile, MODES[mode]
         blend = Blend.of(profile, options, first_pass) if mode in PLAIN else None
         if blend and "fd.z" not in self.layout.fields:
-            raise hidden_figures(self.layout.name, first_pass)
+            raise FdidxError(
+                f"This user cannot see fd.z in {self.layout.name}, so FD* would do nothing. Add fd.* to the fields "
+                f"that its role may read, or use `mode='{first_pass.plain_mode}'`."
+            )
         filter = self._filters.query(options.filter)
         return SearchPlan(
             self.index, profile, self.layout.shards, options, mode, first_pass, blend, filter, with_documents
