@@ -1,11 +1,13 @@
 """Sending requests through an OpenSearch client, ours or the user's."""
 
+import copy
+import json
 import logging
 import re
 import time
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 import orjson
@@ -17,7 +19,7 @@ from fdidx.records import Json
 from fdidx.retry import PATIENT, QUICK, retried
 
 if TYPE_CHECKING:
-    from opensearchpy import OpenSearch
+    from opensearchpy import OpenSearch, Transport
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,28 @@ def patiently(call: Callable[[], T]) -> T:
     return retried(attempt, PATIENT)
 
 
+class _Parsed:
+    """Reads replies in place of the client's own deserializer, and faster."""
+
+    def loads(self, text: str, mimetype: str | None = None) -> Any:
+        try:
+            return orjson.loads(text)
+        except orjson.JSONDecodeError:  # OpenSearch keeps half a surrogate pair, which orjson will not read.
+            return orjson.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+
+
+class _Verbatim:
+    def loads(self, text: str, mimetype: str | None = None) -> Json:
+        return {"text": text}
+
+
+def _reading_with(transport: "Transport", deserializer: Any) -> "Transport":
+    """A copy that shares the connections, so that the user's client stays as it is."""
+    ours = copy.copy(transport)
+    ours.deserializer = deserializer
+    return ours
+
+
 class Cluster:
     """An OpenSearch cluster. Safe to share between threads."""
 
@@ -60,7 +84,9 @@ class Cluster:
 
         if not isinstance(client, OpenSearch):
             raise FdidxError(f"`client` must be an opensearchpy.OpenSearch, also for asearch, not {type(client)}.")
-        self._transport = client.transport
+        self._transport = _reading_with(client.transport, _Parsed())
+        self._verbatim = _reading_with(client.transport, _Verbatim())
+        self._verbatim.max_retries = 0
         urls = [host.host + host.url_prefix for host, _ in self._transport.connection_pool.connection_opts]
         self.url: str = urls[0]
         """Its first host's address, with no credentials."""
@@ -73,16 +99,23 @@ class Cluster:
         return cls(Connection((parse_url(url),)).client())
 
     def send(self, method: str, url: str, body: Json | bytes | None = None, **params: str | int) -> Json:
-        """Send a request, and again while the cluster is busy. Every request of fdidx's is safe to repeat."""
+        """Send a request, and again while the cluster is busy. It must be safe to repeat."""
         return retried(lambda: self.send_once(method, url, body, **params), QUICK)
 
     def send_once(self, method: str, url: str, body: Json | bytes | None = None, **params: str | int) -> Json:
         """Send a request. A body given as bytes is newline-delimited JSON."""
+        return self._logged(self._transport, method, url, body, params)
+
+    def send_verbatim(self, url: str, body: bytes) -> str:
+        """POST a request that must never be repeated unseen, and return its reply's own text."""
+        return str(self._logged(self._verbatim, "POST", url, body, {})["text"])
+
+    def _logged(self, transport: "Transport", method: str, url: str, body: Json | bytes | None, params: Json) -> Json:
         headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
         data = dumps(body) if isinstance(body, dict) else body
         began, outcome = time.perf_counter(), "failed"
         try:
-            reply = self._perform(method, url, params, data, headers)
+            reply = self._perform(transport, method, url, params, data, headers)
             outcome = "answered"
             return reply
         finally:
@@ -91,13 +124,15 @@ class Cluster:
                 target = f"{url}?{urlencode(params)}" if params else url
                 log.debug("%s %s, %d bytes: %s in %.1f ms", method, target, len(data or b""), outcome, took)
 
-    def _perform(self, method: str, url: str, params: Json, data: bytes | None, headers: Json | None) -> Json:
+    def _perform(
+        self, transport: "Transport", method: str, url: str, params: Json, data: bytes | None, headers: Json | None
+    ) -> Json:
         from opensearchpy import exceptions
 
         # As text, since that is what every serializer of a user's lets through.
-        body = None if data is None else data.decode()
+        body = None if data is None else data.decode(errors="surrogatepass")
         try:
-            reply = self._transport.perform_request(method, url, params, body, headers=headers)
+            reply = transport.perform_request(method, url, params, body, headers=headers)
         except exceptions.SSLError as error:
             raise ClusterError(
                 f"TLS with {self.hosts} failed: {one_line(error.error)}. Name its authority with `ca_certs`; "
@@ -110,7 +145,7 @@ class Cluster:
             raise BusyClusterError(f"Cannot reach {self.hosts} ({why}). Check `url`, and that it is running.") from None
         except exceptions.TransportError as error:
             raise refusal(self.hosts, int(error.status_code), error.info) from None
-        except (exceptions.SerializationError, orjson.JSONDecodeError):
+        except json.JSONDecodeError:
             reply = None
         if not isinstance(reply, dict):
             raise ClusterError(f"{self.hosts} does not answer as OpenSearch does. Check `url`.")

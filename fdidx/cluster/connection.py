@@ -4,10 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import SplitResult, unquote, urlsplit
-
-import orjson
 
 from fdidx.errors import FdidxError
 from fdidx.extras import require_extra
@@ -64,10 +62,6 @@ class Connection:
         """A client that takes turns between the URLs, and passes over one that is down."""
         import opensearchpy
 
-        class FastJson(opensearchpy.JSONSerializer):
-            def loads(self, s: str) -> Any:
-                return orjson.loads(s)
-
         try:
             return opensearchpy.OpenSearch(
                 [_host(url) for url in self.urls],
@@ -81,7 +75,6 @@ class Connection:
                 pool_maxsize=_POOL_SIZE,
                 max_retries=len(self.urls) - 1,  # Each host once. Waiting and trying again is `Cluster`'s job.
                 retry_on_timeout=True,
-                serializer=FastJson(),
             )
         except opensearchpy.ImproperlyConfigured as error:
             raise FdidxError(f"Cannot set up TLS: {error}") from error
