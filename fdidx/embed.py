@@ -22,6 +22,7 @@ from fdidx.streams import CORES
 log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "all-MiniLM-L6-v2-int8"
+_BUNDLED_IN_FULL = ("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
@@ -52,7 +53,8 @@ class NamedModel:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Vector:
         with _LOADING:
-            model = _load(self.name)
+            # Its queries in int8 find the same documents, with no torch.
+            model = _load(DEFAULT_MODEL if query and self.name in _BUNDLED_IN_FULL else self.name)
         return model.embed(texts, query=query)
 
 
@@ -75,8 +77,8 @@ def embed(embedder: Embedder, texts: Sequence[str], *, query: bool = False) -> l
     return vectors
 
 
-def dimension_of(embedder: Embedder) -> int:
-    return len(embed(embedder, ["fdidx"])[0])
+def dimension_of(embedder: Embedder, *, query: bool = False) -> int:
+    return len(embed(embedder, ["fdidx"], query=query)[0])
 
 
 def batching(embedder: Embedder | None) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def _embedded(texts: list[str], layout: Layout, embedder: Embedder | None) -> li
     if embedder is None:
         raise FdidxError(
             f"{layout.name} does not record its embedder. Pass `vector`, use `mode='bm25-fd'`, or name the "
-            "model once with `enrich(model=...)`."
+            "model once with `enrich(model=...)`. all-MiniLM-L6-v2 needs nothing installed."
         )
     workers, size = batching(embedder)
     if len(texts) <= size:
