@@ -4,6 +4,7 @@ import json
 
 from fdidx import mappings
 from fdidx.cluster.connection import Connection, parse_url, without_credentials
+from fdidx.cluster.fd_mapping import exact_name
 from fdidx.cluster.layout import Layout
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
@@ -70,6 +71,8 @@ def saved_objects(layout: Layout) -> list[Json]:
     for part, panel in mappings.load("panels").items():
         spec = panel["spec"]
         if "body" in panel:
+            if terms := panel["body"].get("aggs", {}).get("groups", {}).get("terms"):
+                terms["field"] = exact_name(layout, terms["field"])
             spec["data"]["url"] = {"index": name, "body": panel["body"] | {"query": _CONTEXT}}
         else:
             _add_rankings(spec, layout, label)

@@ -1,5 +1,6 @@
 """Documents, and what can stand in their place in a file."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -41,6 +42,10 @@ def is_true(value: object) -> bool:
 
 def has_retracted_title(title: str) -> bool:
     return bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title))
+
+
+def text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def as_vector(value: object) -> Vector | None:

@@ -32,7 +32,7 @@ _FULL_SPREAD = 0.031
 def measure_contrast(index: IndexClient, layout: Layout) -> float:
     """The contrast of an index, from a sample of its documents."""
     profile = layout.profile
-    sample = index.sample(profile, ["fd.raw", *filter(None, (profile.title_field, profile.text_field))], _SAMPLE)
+    sample = index.sample(layout, ["fd.raw", *filter(None, (profile.title_field, profile.text_field))], _SAMPLE)
     raws = [source["fd"]["raw"] for source in sample]
     if len(raws) < _FEWEST:
         return 1.0

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fdidx.cluster.fd_mapping import exact_name
 from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_DEVIATION, FORMAT, SCALE_PER_DEVIATION, Profile, ProfileChanges
 from fdidx.cluster.source import values
 from fdidx.cluster.store import ProfileStore
@@ -41,14 +43,14 @@ def cosine_deviation(vectors: NDArray[np.float32]) -> float:
 def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
     """Bring the profile and the stored templates up to date. Returns why the calibration no longer fits."""
     index.refresh()
-    layout = index.layout()
+    layout = ProfileStore(index).update()  # A copy gets names of its own.
     profile = layout.profile
     z = z_statistics(index, profile)
     if z.documents and (anew or z.documents >= 2 * profile.scale_count):
         contrast = measure_contrast(index, layout)
-        changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index, profile), contrast=contrast)
+        changes = ProfileChanges(scale_count=z.documents, z_ranges=_z_ranges(index, layout), contrast=contrast)
         if profile.vector:
-            changes["deviation"] = cosine_deviation(_vectors(index, profile, profile.vector.name))
+            changes["deviation"] = cosine_deviation(_vectors(index, layout, profile.vector.name))
         if profile.vector and not profile.tuned:
             changes["scale"] = float(f"{SCALE_PER_DEVIATION * changes['deviation'] * contrast:.3g}")
         layout = ProfileStore(index).update(**changes)
@@ -65,14 +67,17 @@ def z_statistics(index: IndexClient, profile: Profile) -> ZStatistics:
     return ZStatistics(found["count"], found["avg"], found["std_deviation"])
 
 
-def _z_ranges(index: IndexClient, profile: Profile) -> dict[str, tuple[float, float]]:
+def _z_ranges(index: IndexClient, layout: Layout) -> dict[str, tuple[float, float]]:
     """The lowest and highest Z of each tier, given or inferred. "" is for documents with neither."""
     by_inferred = {
-        "terms": {"field": "fd.inferred_source", "missing": ""},
+        "terms": {"field": exact_name(layout, "fd.inferred_source"), "missing": ""},
         "aggs": {"z": {"stats": {"field": "fd.z"}}},
     }
-    by_given = {"terms": {"field": "fd.source", "missing": "", "size": 50}, "aggs": {"inferred": by_inferred}}
-    body = {"size": 0, "query": profile.scored_documents, "aggs": {"given": by_given}}
+    by_given = {
+        "terms": {"field": exact_name(layout, "fd.source"), "missing": "", "size": 50},
+        "aggs": {"inferred": by_inferred},
+    }
+    body = {"size": 0, "query": layout.profile.scored_documents, "aggs": {"given": by_given}}
     ends: dict[str, list[float]] = defaultdict(list)
     for given in index.search(body)["aggregations"]["given"]["buckets"]:
         for inferred in given["inferred"]["buckets"]:
@@ -80,8 +85,8 @@ def _z_ranges(index: IndexClient, profile: Profile) -> dict[str, tuple[float, fl
     return {tier: (min(own), max(own)) for tier, own in ends.items()}
 
 
-def _vectors(index: IndexClient, profile: Profile, field: str) -> NDArray[np.float32]:
+def _vectors(index: IndexClient, layout: Layout, field: str) -> NDArray[np.float32]:
     """A sample's vectors. Without the k-NN plugin they are stored packed."""
-    found = filter(None, (values(source, field) for source in index.sample(profile, [field], _SAMPLE)))
+    found = filter(None, (values(source, field) for source in index.sample(layout, [field], _SAMPLE)))
     vectors = [np.frombuffer(base64.b64decode(v[0]), "<f4") if isinstance(v[0], str) else v for v in found]
     return np.array(vectors, np.float32)

@@ -1,6 +1,5 @@
 """Scoring texts, fitting the calibration, and the `fd` fields that result."""
 
-import hashlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -8,13 +7,13 @@ from typing import Generic, TypeVar
 
 from fdidx.cluster.profile import Profile
 from fdidx.density.calibration import Calibration
-from fdidx.density.claims import Scorer, TextScore
+from fdidx.density.claims import Scorer, TextScore, encoded_claims
 from fdidx.density.sentences import token_count
 from fdidx.density.study_type import infer_tier
 from fdidx.errors import FdidxError
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import DiskList
-from fdidx.records import Document, Json, Problem, Progress
+from fdidx.records import Document, Json, Problem, Progress, text_hash
 
 T = TypeVar("T")
 
@@ -57,10 +56,6 @@ def pending_text(target: T, document: Document, inferred: str | None) -> Pending
     return PendingText(target, place, text, source, inferred, document.retracted, parent=document.parent)
 
 
-def text_hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
 def check_bins(bins: int | None) -> None:
     if bins is not None and not 1 <= bins <= MOST_BINS:
         raise FdidxError(f"`bins` must be from 1 to {MOST_BINS}.")
@@ -71,7 +66,7 @@ def to_score(texts: Iterable[PendingText[T]]) -> Iterator[str]:
     return (pending.text for pending in texts if pending.needs_scorer)
 
 
-def scored(texts: DiskList[PendingText[T]], scorer: Scorer) -> Iterator[ScoredText[T]]:
+def scored(texts: DiskList[PendingText[T]] | list[PendingText[T]], scorer: Scorer) -> Iterator[ScoredText[T]]:
     """Each text with its score, lazily."""
     scores = iter(scorer.score(lambda: to_score(texts)))
     has_asked = False
@@ -137,13 +132,7 @@ def fd_fields(pending: PendingText[T], score: TextScore, profile: Profile) -> Js
     }
     if pending.tags is not None:
         fields["tags"] = pending.tags
-    if not profile.store_claims or pending.stored:
-        return fields
-    claims = [
-        [start, end, prob_fact, kind, *([] if text == pending.text[start:end] else [text])]
-        for text, start, end, prob_fact, kind in score.claims
-    ]
-    return fields | {"claims": claims}
+    return fields | {"claims": encoded_claims(score.claims, pending.text)} if profile.store_claims else fields
 
 
 def count_if_unscored(report: Report, pending: PendingText[T], score: TextScore) -> None:

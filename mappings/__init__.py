@@ -7,7 +7,3 @@ from typing import Any
 
 def load(name: str) -> dict[str, Any]:
     return dict(json.loads(files(__name__).joinpath(f"{name}.json").read_bytes()))
-
-
-def fd_fields() -> dict[str, Any]:
-    return {"fd": load("fd")}

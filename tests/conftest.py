@@ -30,7 +30,7 @@ def docker_runs():
 @pytest.fixture(scope="session")
 def url():
     """A real OpenSearch: FDIDX_TEST_URL, else a container, else a managed node with data of its own."""
-    server = LocalServer(node="tests")
+    server = LocalServer(node="tests", settings={"path.repo": "${path.data}-snapshots"})
     if given := os.environ.get("FDIDX_TEST_URL"):
         yield given
     elif docker_runs():

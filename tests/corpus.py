@@ -63,6 +63,11 @@ def versions(index):
     return {hit["_id"]: hit["_version"] for hit in scan(index, {"version": True})}
 
 
+def last_writes(index):
+    """Unlike a version, this changes with fdidx's writes too."""
+    return {hit["_id"]: hit["_seq_no"] for hit in scan(index, {"seq_no_primary_term": True})}
+
+
 def ids(result):
     return [hit.id for hit in result]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fdidx import FdidxError, Index
 from fdidx.evaluation import statistics
-from tests.corpus import QUESTION, documents, ids, stored, vector, versions, write_jsonl
+from tests.corpus import QUESTION, documents, ids, last_writes, stored, vector, write_jsonl
 
 
 @pytest.fixture
@@ -104,10 +104,10 @@ def judged_by(index, tmp_path, choose):
 def test_tune_learns_a_source_and_rewrites_no_document(index, tmp_path):
     index.ingest(documents(300))
     queries, qrels = judged_by(index, tmp_path, lambda hits: [hit for hit in hits if hit.source == "MY_OWN"])
-    before, current = versions(index), index.eval(queries, qrels, modes=["fd"]).modes["fd"].measures["nDCG@10"].mean
+    before, current = last_writes(index), index.eval(queries, qrels, modes=["fd"]).modes["fd"].measures["nDCG@10"].mean
     found = index.tune(queries, qrels, apply=True)
     assert found.helps and found.current == pytest.approx(current) and found.tuned > current + 0.2
-    assert max(found.authority, key=found.authority.get) == "MY_OWN" and versions(index) == before
+    assert max(found.authority, key=found.authority.get) == "MY_OWN" and last_writes(index) == before
     by_template = {"id": f"fdidx-{index.name}-vector", "params": {"vector": vector(1)}}
     hits = index.cluster.send("POST", f"/{index.name}/_search/template", by_template)["hits"]["hits"]
     assert [hit["_id"] for hit in hits] == ids(index.search(vector=vector(1)))
@@ -164,7 +164,7 @@ def test_audit(sample, cli, tmp_path):
         cli("audit", "--plot", tmp_path / "p.png", "--json", index=sample),
         [s["fd"] for s in stored(sample).values()],
     )
-    claims = [claim[2] for fd in fds for claim in fd["claims"]]
+    claims = [float(claim[2]) for fd in fds for claim in fd["claims"]]
     assert found["prob_fact_deviation"] == pytest.approx(np.std(claims)) and found["prob_fact_varies"]
     assert found["length_with_z"]["value"] == pytest.approx(
         np.corrcoef([(fd["token_count"], fd["z"]) for fd in fds], rowvar=False)[0, 1], abs=1e-5

@@ -17,7 +17,7 @@ from fdidx.cluster.client import Cluster
 from tests import test_readers, test_scorer
 from tests.corpus import documents, ids, owners_index, stored, vector, write_jsonl
 from tests.nodes import three_nodes
-from tests.standins.gateway import Gateway
+from tests.standins.gateway import Gateway, is_write
 
 slow = pytest.mark.faults
 COUNT = 1200
@@ -47,12 +47,12 @@ def file(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["ingest", "enrich", "recalibrate"])
 def undisturbed(request, new_index, url, file):
-    """A command, the state that it leaves, and the paths that it requests on the way."""
-    index, paths = new_index(), []
+    """A command, the state that it leaves, and which of its requests are writes."""
+    index, writes = new_index(), []
     arguments = prepared(index, request.param, file)
-    with Gateway(url, lambda method, path, *_: paths.append(path)) as gateway:
+    with Gateway(url, lambda *asked: writes.append(is_write(*asked))) as gateway:
         subprocess.run([*FDIDX, *arguments, "-i", index.name, "--url", gateway.url], check=True, capture_output=True)
-    return request.param, state(index), paths
+    return request.param, state(index), writes
 
 
 @pytest.mark.parametrize(
@@ -64,14 +64,10 @@ def undisturbed(request, new_index, url, file):
     ],
 )
 def test_a_killed_run_is_finished_by_the_next(undisturbed, index, url, file, cli, sign, seed):
-    command, expected, paths = undisturbed
+    command, expected, writes = undisturbed
     arguments, seen = prepared(index, command, file), []
     # With no seed, in the middle of the writes; with one, at a random request.
-    at = (
-        paths.index(next(p for p in paths if "_bulk" in p)) + 2
-        if seed is None
-        else random.Random(seed).randint(1, len(paths))
-    )
+    at = writes.index(True) + 2 if seed is None else random.Random(seed).randint(1, len(writes))
     with Gateway(url, lambda *_: seen.append(process.send_signal(sign) if len(seen) + 1 == at else None)) as gateway:
         process = subprocess.Popen([*FDIDX, *arguments, "-i", index.name, "--url", gateway.url], stderr=subprocess.PIPE)
         said = process.communicate()[1]

@@ -113,3 +113,15 @@ def test_a_saved_pipeline_gets_one_tenants_text_and_none_of_our_bookkeeping(fill
     )
     with pytest.raises(FdidxError, match="holds credentials"):
         pipeline(filled).dumps()
+
+
+def test_a_copy_by_its_store_is_adopted(filled, index):
+    def store(name):
+        method = {"name": "hnsw", "engine": "lucene", "space_type": "l2"}
+        return OpenSearchDocumentStore(
+            hosts=index.cluster.url, index=name, embedding_dim=384, method=method, return_embedding=True
+        )
+
+    store(index.name).write_documents(store(filled.name).filter_documents())
+    assert index.enrich(source_field="tier").ok
+    assert [each.id for each in found(FdidxRetriever(index))] == [each.id for each in found(FdidxRetriever(filled))]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fdidx import score
-from tests.corpus import assert_ranks_as, documents, ids, owners_index, put, reference, stored, vector, versions
+from tests.corpus import assert_ranks_as, documents, ids, last_writes, owners_index, put, reference, stored, vector
 
 QUERY = vector(9999)
 TRIAL = "We randomly assigned 240 adults to velotrin or placebo."
@@ -86,10 +86,10 @@ def test_every_chunk_takes_its_documents_tier(index, at_once):
     first, second = documents(2)
     papers = [first | {"text": f"{filler[:900]} {TRIAL} {filler}"}, second | {"text": f"{filler} {TRIAL}"}]
     index.ingest([paper | {"source": None} for paper in papers], chunk_words=40, infer_source=at_once)
-    before = versions(index)
+    before = last_writes(index)
     index.enrich(infer_source=True)
     assert inferred(index) == {name for name in before if name.startswith("d0")} and len(before) > 50
-    assert (versions(index) == before) == at_once
+    assert (last_writes(index) == before) == at_once
 
 
 def test_a_label_that_became_a_tier_is_still_filtered_as_it_is_stored(index):

@@ -17,11 +17,11 @@ from tests.corpus import (
     assert_ranks_as,
     documents,
     ids,
+    last_writes,
     put,
     reference,
     stored,
     vector,
-    versions,
     write_jsonl,
 )
 from tests.test_readers import MEDLINE, RIS, article, articles, kind
@@ -39,12 +39,12 @@ def test_z_is_precomputed_and_other_fields_are_kept(index):
 
 def test_a_rerun_changes_and_recomputes_nothing(index, monkeypatch):
     index.ingest(SAMPLE)
-    before = versions(index), index.status()
+    before = last_writes(index), index.status()
     monkeypatch.setattr("fdidx.embed._load", None)
     monkeypatch.setattr("fdidx.density.offline.score_text", None)
     report = index.ingest(SAMPLE)
     assert (report.written, report.unchanged) == (0, 60)
-    assert (versions(index), index.status()) == before
+    assert (last_writes(index), index.status()) == before
 
 
 def test_a_later_file_reuses_the_calibration_and_says_when_it_stops_fitting(index, cli, tmp_path):

@@ -10,12 +10,12 @@ from tests.corpus import (
     cosines,
     documents,
     ids,
+    last_writes,
     owners_index,
     put,
     rescaled,
     stored,
     vector,
-    versions,
     write_jsonl,
 )
 
@@ -147,10 +147,10 @@ def test_a_field_that_no_document_has_is_refused(index):
     with pytest.raises(FdidxError, match="No record has a value in the field papr"):
         index.ingest(chunks(), parent_field="papr")
     index.ingest(chunks()[:20], parent_field="paper")
-    before = versions(index)
+    before = last_writes(index)
     with pytest.raises(FdidxError, match="has a value in papr"):
         index.enrich(parent_field="papr")
-    assert versions(index) == before and index.status().profile.parent_field == "paper"
+    assert last_writes(index) == before and index.status().profile.parent_field == "paper"
 
 
 @pytest.mark.parametrize("later", [False, True], ids=["by ingest", "by enrich"])

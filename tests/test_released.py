@@ -13,8 +13,8 @@ from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.store import ProfileStore
 from fdidx.density.llm.prompt import Question
 from fdidx.density.offline import score_text
-from tests.corpus import documents, ids, put, stored, vector, versions
-from tests.standins.gateway import Gateway
+from tests.corpus import documents, ids, last_writes, put, stored, vector
+from tests.standins.gateway import Gateway, is_write
 
 RECORDINGS = sorted(Path(__file__).with_name("released").glob("*.json"))
 
@@ -82,9 +82,9 @@ def tuned_by_its_user(index):
 def test_enrich_upgrades_a_released_index(index, recording, new_index, cli):
     count = len(recording["documents"])
     tuned_by_its_user(index)
-    before = versions(index), index.status()
+    before = last_writes(index), index.status()
     dry = cli("enrich", "--dry-run", index=index)
-    assert f"rewrites {count} documents" in dry.stderr and (versions(index), index.status()) == before
+    assert f"rewrites {count} documents" in dry.stderr and (last_writes(index), index.status()) == before
 
     said = cli("enrich", index=index).stderr
     assert f"rewrites {count} documents" in said and "tuned scale is estimated again" in said
@@ -125,14 +125,14 @@ def test_ingest_upgrades_a_released_index_at_the_given_rate(index, recording, ur
     count, times = len(recording["documents"]), []
     dry = index.ingest(documents(1, 100), dry_run=True)
     assert (dry.written, dry.rewritten, stored(index)) == (1, count, recording["documents"])
-    with Gateway(url, lambda method, path, *_: times.append(time.monotonic()) if "_bulk" in path else None) as gateway:
+    with Gateway(url, lambda *asked: times.append(time.monotonic()) if is_write(*asked) else None) as gateway:
         report = Index(index.name, gateway.url).ingest(documents(2) + documents(1, 100), rate=25)
     assert (report.written, report.unchanged, report.rewritten) == (1, 2, count)
     assert times[2] - times[0] > 1.8 and f"rewrites {count} documents" in caplog.text
     sources = stored(index)
     assert {source["fd"]["scorer"] for source in sources.values()} == {"offline-2"}
     assert sources["d14#chunk-2"]["fd"]["parent"] == "d14"
-    assert [claim[2] for claim in sources["d0"]["fd"]["claims"]] == [
+    assert [float(claim[2]) for claim in sources["d0"]["fd"]["claims"]] == [
         claim.prob_fact for claim in score_text(sources["d0"]["text"]).claims
     ]
 
@@ -142,9 +142,9 @@ def test_ingest_upgrades_a_released_index_at_the_given_rate(index, recording, ur
 def test_an_interrupted_upgrade_pools_nothing_and_is_finished(index, recording, new_index, url, finish, caplog):
     bulks = []
 
-    def refuse_later_writes(method, path, *_):
-        bulks.extend([path] * ("_bulk" in path))
-        return (403, {}) if "_bulk" in path and len(bulks) > 1 else None
+    def refuse_later_writes(*asked):
+        bulks.extend([asked] * is_write(*asked))
+        return (403, {}) if is_write(*asked) and len(bulks) > 1 else None
 
     with Gateway(url, refuse_later_writes) as gateway, pytest.raises(FdidxError):
         Index(index.name, gateway.url).enrich(rate=30)

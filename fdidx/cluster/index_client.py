@@ -1,13 +1,13 @@
 """The requests that read one index or alias."""
 
-import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from fdidx.cluster.client import Cluster, ndjson, path, patiently
-from fdidx.cluster.errors import ClusterError, refusal, require_whole
+from fdidx.cluster.errors import BusyClusterError, ClusterError, refusal, require_whole
+from fdidx.cluster.fd_mapping import exact_name
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.profile import Profile
 from fdidx.records import Json
@@ -30,7 +30,7 @@ class IndexClient:
         """The index as it is now."""
         _ = self.cluster.version  # Refuses a server that is too old.
         found = self.cluster.send("GET", path(self.name), flat_settings="true")
-        indexes = (ConcreteIndex(key, found[key]["mappings"], found[key]["settings"]) for key in sorted(found))
+        indexes = (ConcreteIndex.of(name, found[name]) for name in sorted(found))
         return Layout(self.name, tuple(indexes))
 
     def layout_if_exists(self) -> Layout | None:
@@ -43,7 +43,12 @@ class IndexClient:
 
     def refresh(self) -> None:
         """Make every write so far searchable."""
-        patiently(partial(self.cluster.send_once, "POST", path(self.name, "_refresh")))
+
+        def attempt() -> None:
+            if self.cluster.send_once("POST", path(self.name, "_refresh"))["_shards"]["failed"]:
+                raise BusyClusterError(f"A shard of {self.name} could not be refreshed. Try again.")
+
+        patiently(attempt)
 
     def search(self, body: Json, **params: str | int) -> Json:
         return self.cluster.search(self.name, body, **params)
@@ -72,18 +77,18 @@ class IndexClient:
             require_whole(reply, request.body)
         return replies
 
-    def scan(self, body: Json, page: int = 1000) -> Iterator[Json]:
+    def scan(self, body: Json, page: int = 1000, shard: int | None = None) -> Iterator[Json]:
         """Every hit, in order of `_seq_no`. A document that is written meanwhile can come twice; none is missed.
 
         Not a scroll: on OpenSearch 3.5, ending one closes the vector files of an index with derived source, and its
         shards then fail every search. Nor does this hold anything open that could expire.
         """
-        preference = uuid.uuid4().hex
+        primaries = "_primary" if shard is None else f"_shards:{shard}|_primary"  # A replica may lag.
         last, size = 0, page
         while True:
             query = {"bool": {"filter": [body.get("query", {"match_all": {}}), {"range": {"_seq_no": {"gte": last}}}]}}
             request = body | {"query": query, "sort": ["_seq_no"], "size": size, "track_total_hits": size}
-            reply = patiently(partial(self.search, request, preference=preference))
+            reply = patiently(partial(self.search, request, preference=primaries))
             hits = reply["hits"]["hits"]
             if len(hits) < size:
                 yield from hits
@@ -93,16 +98,19 @@ class IndexClient:
             yield from (hit for hit in hits if hit["sort"][0] < last)
             size = page + reply["_shards"]["total"]
 
-    def sample(self, profile: Profile, fields: list[str], size: int) -> list[Json]:
+    def sample(self, layout: Layout, fields: list[str], size: int) -> list[Json]:
         """The `_source` of scored documents: at random, but alike on every run and any number of shards."""
-        by_text_hash = {"fd.hash": {"unmapped_type": "keyword"}}
-        body = {"size": size, "query": profile.scored_documents, "sort": [by_text_hash], "_source": fields}
+        by_text_hash = {exact_name(layout, "fd.hash"): {"unmapped_type": "keyword"}}
+        body = {"size": size, "query": layout.profile.scored_documents, "sort": [by_text_hash], "_source": fields}
         return [hit["_source"] for hit in self.search(body)["hits"]["hits"]]
 
     def has_other_scores(self, profile: Profile) -> bool:
         """Whether any document still has the density of a scorer that the profile has left behind."""
         query = {"bool": {"filter": {"exists": {"field": "fd.z"}}, "must_not": profile.scored_documents}}
         return self.has_any(query)
+
+    def count(self) -> int:
+        return int(self.search({"size": 0, "track_total_hits": True})["hits"]["total"]["value"])
 
     def has_any(self, query: Json) -> bool:
         """Whether a query matches some document."""

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
+from typing import Self
 
 from fdidx.cluster.profile import FORMAT, Profile
 from fdidx.errors import FdidxError
 from fdidx.records import Json
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,33 @@ class ConcreteIndex:
     name: str
     mapping: Json
     settings: Json
+    aliases: dict[str, Json]
+    data_stream: str | None
+
+    @classmethod
+    def of(cls, name: str, described: Json) -> Self:
+        return cls(
+            name, described["mappings"], described["settings"], described["aliases"], described.get("data_stream")
+        )
+
+    @property
+    def names(self) -> set[str]:
+        """Every name that leads to it."""
+        return {self.name, *self.aliases, self.data_stream or self.name}
+
+    @property
+    def uuid(self) -> str:
+        return str(self.settings["index.uuid"])
+
+    @property
+    def has_final_pipeline(self) -> bool:
+        return bool(self.settings.get("index.final_pipeline", "_none") != "_none")
+
+    @property
+    def seconds_to_forget_deletes(self) -> float:
+        setting = self.settings.get("index.gc_deletes", "60s").lower()
+        unit = setting.lstrip("-0123456789 ")
+        return float(setting.removesuffix(unit)) * _SECONDS.get(unit, 0)
 
     @property
     def shards(self) -> int:
@@ -69,6 +100,27 @@ class Layout:
         return {name: field for index in self.indexes for name, field in index.fields.items()}
 
     @property
+    def limits(self) -> list[Json]:
+        """The filters and routings by which the name shows only some documents."""
+        aliases = (index.aliases.get(self.name, {}) for index in self.indexes)
+        return [{key: alias[key]} for alias in aliases for key in ("filter", "search_routing") if key in alias]
+
+    @cached_property
+    def script_names(self) -> tuple[str, ...]:
+        """The profile's names that still lead here. A clone inherits its original's, and an alias can move on."""
+        own = set().union(*(index.names for index in self.indexes))
+        stored = (name for index in self.indexes if index.profile for name in index.profile.names)
+        return tuple(dict.fromkeys(name for name in stored if name in own))
+
+    def suggestion(self, name: str) -> str:
+        """A sentence for an error, if some field is likely to be the one that was meant."""
+        theirs = [field for field in self.fields if field.startswith("fd.") == name.startswith("fd.")]
+        by_ending = [field for field in theirs if f".{field}".lower().endswith(f".{name}".lower())]
+        by_last_part = {field.rpartition(".")[2]: field for field in theirs}
+        alike = [by_last_part[part] for part in get_close_matches(name.rpartition(".")[2], by_last_part, 1, 0.75)]
+        return next((f" Write {meant}, if you meant that." for meant in by_ending + alike), "")
+
+    @property
     def installed(self) -> Profile | None:
         """The profile, if any of the indexes has one."""
         return next((index.profile for index in self.indexes if index.profile), None)
@@ -79,6 +131,9 @@ class Layout:
         if not (profile := self.installed):
             raise FdidxError(f"{self.name} has no FD* yet. Add it with `enrich()`.")
         self.require_alike("embedder", "text_field")
+        # Until a copy has scripts of its own it uses its original's. Format 1 kept them under its first name only.
+        if self.script_names and profile.format == FORMAT:
+            profile = profile.updated(names=self.script_names)
         if profile.vector and any(index.settings.get("index.knn") != "true" for index in self.indexes):
             return profile.updated(vector=profile.vector.model_copy(update={"knn_enabled": False}))
         return profile

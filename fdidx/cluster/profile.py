@@ -22,6 +22,7 @@ DEFAULT_AUTHORITY = {
     "CONSUMER_HEALTH": 0.7,
     "NEWS": 0.7,
 }
+_USUAL_RETRACTION_FIELDS = ("retracted", "is_retracted", "metadata.retracted", "metadata.is_retracted")
 
 
 class VectorField(BaseModel, frozen=True):
@@ -58,7 +59,7 @@ class ProfileChanges(TypedDict, total=False):
     parent_field: str
     infer_source: bool
     store_claims: bool
-    embedder: str
+    embedder: str | None
     scorer: str
     scorer_identity: str | None
     calibration: Calibration
@@ -69,7 +70,8 @@ class ProfileChanges(TypedDict, total=False):
     has_chunks: bool
     z_ranges: dict[str, tuple[float, float]]
     tuned: bool
-    mode: str
+    mode: str | None
+    is_leaving: bool
     authority: dict[str, float]
 
 
@@ -114,6 +116,8 @@ class Profile(BaseModel, frozen=True):
     mode: str | None = None
     """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
+    is_leaving: bool = False
+    """Whether `uninstall` has begun, so that a follower must stop."""
 
     @model_validator(mode="before")
     @classmethod
@@ -124,9 +128,14 @@ class Profile(BaseModel, frozen=True):
         return stored | {"deviation": stored["scale"] / stored["contrast"] / SCALE_PER_DEVIATION}
 
     @property
+    def retraction_fields(self) -> tuple[str, ...]:
+        """The one that the owner named, or else those that usually say so."""
+        return (self.retracted_field,) if self.retracted_field else _USUAL_RETRACTION_FIELDS
+
+    @property
     def scored_documents(self) -> dict[str, object]:
         """A query for the documents that have this scorer's density. During an upgrade, others have another's."""
-        by_this_scorer = {"term": {"fd.scorer": self.scorer_identity or ""}}
+        by_this_scorer = {"match_phrase": {"fd.scorer": self.scorer_identity or ""}}  # A copy may map it as text.
         return {"bool": {"filter": [{"exists": {"field": "fd.z"}}, by_this_scorer]}}
 
     def updated(self, **changes: Unpack[ProfileChanges]) -> Self:

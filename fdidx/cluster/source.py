@@ -1,6 +1,9 @@
 """Reading fields out of a document's `_source`."""
 
-from fdidx.records import Json
+from fdidx.cluster.profile import Profile
+from fdidx.records import Json, has_retracted_title, is_true
+
+TITLE_FIELDS = ("title", "Title", "metadata.title")
 
 
 def values(source: object, field: str) -> list[object]:
@@ -17,6 +20,13 @@ def values(source: object, field: str) -> list[object]:
         if key == field or field.startswith(key + ".")
         for value in values(item, field[len(key) + 1 :])
     ]
+
+
+def is_retracted(source: Json, profile: Profile) -> bool:
+    """Whether a document's title or its retraction field says so."""
+    flags = (value for field in profile.retraction_fields for value in values(source, field))
+    titles = (str(value) for field in TITLE_FIELDS for value in values(source, field))
+    return any(map(is_true, flags)) or any(map(has_retracted_title, titles))
 
 
 def text_of(source: Json, field: str | None) -> str:

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Unpack
 
-from fdidx import mappings
+from fdidx.cluster import fd_mapping
 from fdidx.cluster.client import path
 from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
@@ -26,6 +26,12 @@ class ProfileStore:
         layout = self.index.layout()
         return self._save(layout, layout.profile.updated(**changes))
 
+    def begin_removal(self) -> None:
+        """Tell any follower to stop, and change nothing else."""
+        for concrete in self.index.layout().indexes:
+            if stored := concrete.mapping.get("_meta", {}).get("fdidx"):
+                self._put(concrete, stored | {"is_leaving": True}, {})
+
     def remove(self) -> Layout:
         return self._save(self.index.layout(), None)
 
@@ -35,14 +41,14 @@ class ProfileStore:
         `_meta` has no compare-and-set. A keyword's `null_value` can never change, though, so of the requests
         that add the same lock field with different values only one succeeds, and its `_meta` with it.
         """
-        first = self.index.layout().indexes[0]
+        layout = self.index.layout()
+        first = layout.indexes[0]
         if first.profile == seen.indexes[0].profile:
             generation = sum(name.startswith("fd.lock.") for name in seen.indexes[0].fields)
             lock = {"type": "keyword", "null_value": profile.calibration.id, "index": False}
-            fields = mappings.fd_fields()
-            fields["fd"]["properties"]["lock"] = {"properties": {f"g{generation}": lock}}
+            fields = fd_mapping.additions(first, layout) | {"lock": {"properties": {f"g{generation}": lock}}}
             try:
-                self._put(first, profile.model_dump(mode="json"), fields)
+                self._put(first, _dumped(profile, layout), fields)
             except ClusterError as error:
                 if "null_value" not in str(error):
                     raise
@@ -59,14 +65,23 @@ class ProfileStore:
         return self.index.layout()
 
     def _save(self, layout: Layout, profile: Profile | None) -> Layout:
-        stored = profile.model_dump(mode="json") if profile else None
+        stored, is_changed = _dumped(profile, layout) if profile else None, False
         for concrete in layout.indexes:
-            if concrete.mapping.get("_meta", {}).get("fdidx") != stored:
-                self._put(concrete, stored, mappings.fd_fields() if profile else {})
-        return self.index.layout()
+            fields = fd_mapping.additions(concrete, layout) if profile else {}
+            if fields or concrete.mapping.get("_meta", {}).get("fdidx") != stored:
+                self._put(concrete, stored, fields)
+                is_changed = True
+        return self.index.layout() if is_changed else layout
 
     def _put(self, concrete: ConcreteIndex, stored: Json | None, fields: Json) -> None:
         # A mapping update replaces the whole of `_meta`, so the owner's keys go back in with ours.
         theirs = {key: value for key, value in concrete.mapping.get("_meta", {}).items() if key != "fdidx"}
         meta = theirs | {"fdidx": stored} if stored else theirs
-        self.index.cluster.send("PUT", path(concrete.name, "_mapping"), {"_meta": meta, "properties": fields})
+        properties = {"fd": {"properties": fields}} if fields else {}
+        self.index.cluster.send("PUT", path(concrete.name, "_mapping"), {"_meta": meta, "properties": properties})
+
+
+def _dumped(profile: Profile, layout: Layout) -> Json:
+    """With only those names that lead to this index, so that work on a copy never touches its original's scripts."""
+    names = tuple(dict.fromkeys((*layout.script_names, layout.name)))
+    return profile.updated(names=names).model_dump(mode="json")

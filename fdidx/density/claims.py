@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from fdidx.errors import FdidxError
 
@@ -18,6 +18,26 @@ class Claim(NamedTuple):
     end: int
     prob_fact: float
     kind: str
+
+
+def encoded_claims(claims: Iterable[Claim], text: str) -> list[list[str]]:
+    """As `fd.claims`. All are strings, since an index with no mapping for them refuses a list of mixed types."""
+    return [
+        [str(start), str(end), str(prob_fact), kind, *([] if said == text[start:end] else [said])]
+        for said, start, end, prob_fact, kind in claims
+    ]
+
+
+def is_encoded(stored: list[list[Any]]) -> bool:
+    """Format 1 stored numbers."""
+    return not stored or isinstance(stored[0][0], str)
+
+
+def decoded_claims(stored: list[list[Any]], text: str) -> tuple[Claim, ...]:
+    return tuple(
+        Claim(reworded[0] if reworded else text[int(start) : int(end)], int(start), int(end), float(prob_fact), kind)
+        for start, end, prob_fact, kind, *reworded in stored
+    )
 
 
 @dataclass(frozen=True, slots=True)

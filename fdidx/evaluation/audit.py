@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fdidx.cluster.fd_mapping import exact_name
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import Profile
+from fdidx.cluster.layout import Layout
 from fdidx.cluster.source import text_of
 from fdidx.density.claims import Scorer, Usage
 from fdidx.errors import FdidxError
@@ -86,12 +87,13 @@ def audit(index: IndexClient, other: Scorer | None, sample: int) -> DensityAudit
         raise FdidxError("`sample` must be from 3 to 10,000.")
     if other is None and sample != DEFAULT_SAMPLE:
         raise FdidxError("`sample` applies only with `compare`.")
-    profile = index.layout().profile
-    points, sources, bins = _read_figures(index, profile)
+    layout = index.layout()
+    profile = layout.profile
+    points, sources, bins = _read_figures(index, layout)
     if not points.size:
         raise FdidxError(f"No document in {index.name} is scored. Run `status()` to see why.")
     tokens, raw, z = points.T
-    found = index.sample(profile, [profile.text_field, "fd"], max(_CLAIM_SAMPLE, sample))
+    found = index.sample(layout, [profile.text_field, "fd"], max(_CLAIM_SAMPLE, sample))
     sampled = [_Sampled(text_of(source, profile.text_field), source["fd"]) for source in found]
     prob_facts = [claim.prob_fact for text, fd in sampled for claim in claims_of(fd, text) or ()]
     deviation = float(np.std(prob_facts)) if prob_facts else None
@@ -108,18 +110,19 @@ def audit(index: IndexClient, other: Scorer | None, sample: int) -> DensityAudit
     )
 
 
-def _read_figures(index: IndexClient, profile: Profile) -> tuple[NDArray[np.float64], list[str], list[str]]:
+def _read_figures(index: IndexClient, layout: Layout) -> tuple[NDArray[np.float64], list[str], list[str]]:
     """Each scored document's token count, FD_raw and Z; its source; and its bin."""
     numbers = ["fd.token_count", "fd.raw", "fd.z"]
-    fields = [*numbers, "fd.source", "fd.bin"]
-    body = {"query": profile.scored_documents, "stored_fields": "_none_", "docvalue_fields": fields}
+    source, bin = exact_name(layout, "fd.source"), exact_name(layout, "fd.bin")
+    fields = [*numbers, source, bin]
+    body = {"query": layout.profile.scored_documents, "stored_fields": "_none_", "docvalue_fields": fields}
     points, sources, bins = array("d"), [], []
     index.refresh()
     for hit in index.scan(body, 5000):
         found = hit["fields"]
         points.extend(found[name][0] for name in numbers)
-        sources.append(sys.intern(found.get("fd.source", ["unknown"])[0]))
-        bins.append(sys.intern(found["fd.bin"][0]))
+        sources.append(sys.intern(found.get(source, ["unknown"])[0]))
+        bins.append(sys.intern(found.get(bin, ["unknown"])[0]))
     return np.array(points).reshape(-1, len(numbers)), sources, bins
 
 

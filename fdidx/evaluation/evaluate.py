@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from fdidx.cluster.fd_mapping import exact_name
 from fdidx.errors import FdidxError
 from fdidx.evaluation import statistics
 from fdidx.evaluation.comparison import TOP, ModeResult, Run, compare
@@ -66,7 +67,8 @@ def judges_chunks(searcher: Searcher, qrels: Qrels | None) -> bool:
     if not (qrels and searcher.layout.profile.parent_field):
         return False
     ids = sorted({name for grades in qrels.values() for name in grades})[:DEEPEST]
-    by_parent = {"filter": {"terms": {"fd.document": ids}}, "aggs": {"each": {"cardinality": {"field": "fd.document"}}}}
+    parent = exact_name(searcher.layout, "fd.document")
+    by_parent = {"filter": {"terms": {parent: ids}}, "aggs": {"each": {"cardinality": {"field": parent}}}}
     by_id = {"filter": {"bool": {"filter": [{"ids": {"values": ids}}, {"exists": {"field": "fd.document"}}]}}}
     found = searcher.index.search({"size": 0, "aggs": {"parents": by_parent, "chunks": by_id}})["aggregations"]
     is_by_chunk: bool = found["chunks"]["doc_count"] > found["parents"]["each"]["value"]

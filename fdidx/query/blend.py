@@ -34,6 +34,7 @@ class Blend:
     """What a unit of Z is worth."""
     minmax: tuple[float, float] | None
     """The lowest and highest Z × authority, if those are stretched to 0..1 in place of `scale`."""
+    retraction_fields: tuple[str, ...]
 
     @classmethod
     def of(cls, profile: Profile, options: SearchOptions, first_pass: FirstPass) -> Self:
@@ -43,7 +44,7 @@ class Blend:
         if options.rescale == "minmax":
             ends = [z * authority.get(source, 1.0) for source, pair in profile.z_ranges.items() for z in pair]
             minmax = min(ends, default=0.0), max(ends, default=0.0)
-        return cls(first_pass, options.weight, options.window, authority, scale, minmax)
+        return cls(first_pass, options.weight, options.window, authority, scale, minmax, profile.retraction_fields)
 
     @property
     def multiplies(self) -> bool:
@@ -53,7 +54,7 @@ class Blend:
     def script_params(self) -> Json:
         """What rescorer.painless needs to work out FD*_rescaled."""
         rescale = {"low": self.minmax[0], "high": self.minmax[1]} if self.minmax else {"scale": self.scale}
-        return {"authority": self.authority, **rescale}
+        return {"authority": self.authority, "retracted": list(self.retraction_fields), **rescale}
 
     def fd_rescaled(self, fd: Json) -> float:
         """FD*_rescaled of a document's `fd` object."""

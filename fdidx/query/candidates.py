@@ -42,7 +42,7 @@ class Candidate:
         if source is None:
             fd = {name[3:]: values[0] for name, values in fields.items() if name.startswith("fd.")}
         else:
-            fd = source.get("fd") or {}
+            fd = source["fd"] if isinstance(source.get("fd"), dict) else {}
         name = hit.get("_id") or chunk_id(fd["parent"], fd["chunk"])
         cosine = cosine_of(fields["fd_cosine"][0]) if "fd_cosine" in fields else None
         return cls(hit["_index"], name, fd, source, score, score, cosine)

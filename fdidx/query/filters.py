@@ -54,7 +54,7 @@ class Filters:
         if name.startswith(_METADATA) and "metadata" not in layout.fields:  # As in an index of Haystack's.
             return self._enriched(replace(test, field=name.removeprefix(_METADATA)), negated)
         if name in ("id", "_id"):
-            return _by_id(test)
+            return self._by_id(test)
         if name == "source":
             return self._by_owners_label(test, negated)
         return mapped_clause(layout, test, negated)
@@ -97,7 +97,7 @@ class Filters:
     def _by_role(self, test: FieldTest, negated: bool) -> Json:
         role = test.field
         if role == "id":
-            return _by_id(test)
+            return self._by_id(test)
         if role == "source":
             return self._by_tier(test, negated)
         if isinstance(test, Equals) and role == "retracted":
@@ -112,13 +112,15 @@ class Filters:
             test = Equals(test.field, (*test.values, *(tier(as_text(value)) for value in test.values)))
         return mapped_clause(self.layout, replace(test, field="fd.source"), negated and not isinstance(test, Exists))
 
-
-def _by_id(test: FieldTest) -> Json:
-    """A chunk goes by its own id, and by its document's."""
-    if not isinstance(test, Equals):
-        raise FdidxError("An id can be filtered only with = and !=.")
-    ids = [str(value) for value in test.values]
-    return any_of({"ids": {"values": ids}}, {"terms": {"fd.parent": ids}}, {"terms": {"fd.document": ids}})
+    def _by_id(self, test: FieldTest) -> Json:
+        """A chunk goes by its own id, and by its document's."""
+        if not isinstance(test, Equals):
+            raise FdidxError("An id can be filtered only with = and !=.")
+        ids = tuple(map(str, test.values))
+        parents = [name for name in ("fd.parent", "fd.document") if name in self.layout.fields]
+        return any_of(
+            {"ids": {"values": ids}}, *(mapped_clause(self.layout, Equals(name, ids), False) for name in parents)
+        )
 
 
 def _fields_in(query: object) -> Iterator[str]:

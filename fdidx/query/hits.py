@@ -6,7 +6,7 @@ from typing import Self
 
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of
-from fdidx.density.claims import Claim
+from fdidx.density.claims import Claim, decoded_claims
 from fdidx.density.offline import OfflineScorer, score_text
 from fdidx.query.blend import Blend
 from fdidx.query.candidates import Candidate, ranking_tier
@@ -35,7 +35,7 @@ class Hit:
     source_inferred: bool
     """Whether `source` was read from the text, and not given. Then it affects only the ranking."""
     status: str
-    """As in `fd.status`, or `missing` if it has not been enriched yet."""
+    """As in `fd.status`, `missing` if it has not been enriched yet, or `stale` if its text has changed since."""
     z: float | None
     bin: str | None
     raw: float | None
@@ -119,10 +119,7 @@ class SearchResult:
 def claims_of(fd: Json, text: str) -> list[Claim] | None:
     """A document's claims: those that are stored, or else those that the offline scorer finds again."""
     if fd.get("claims") is not None:
-        return [
-            Claim(reworded[0] if reworded else text[start:end], start, end, prob_fact, kind)
-            for start, end, prob_fact, kind, *reworded in fd["claims"]
-        ]
+        return list(decoded_claims(fd["claims"], text))
     if fd.get("status") == "scored" and fd["scorer"] == OfflineScorer.identity:
         return list(score_text(text).claims)
     return None

@@ -1,7 +1,5 @@
 """Filtering on a field that OpenSearch has mapped: by a query that is exact for its type, or not at all."""
 
-from difflib import get_close_matches
-
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.errors import FdidxError
 from fdidx.query.conditions import Compares, Equals, Exists, FieldTest
@@ -54,10 +52,7 @@ def require_indexed(layout: Layout, name: str) -> None:
 
 
 def unknown_field(layout: Layout, name: str) -> FdidxError:
-    by_ending = [field for field in layout.fields if f".{field}".lower().endswith(f".{name}".lower())]
-    meant = [field for field in by_ending if not field.startswith("fd.")] or get_close_matches(name, layout.fields, 1)
-    hint = f" Write {meant[0]}, if you meant that." if meant else ""
-    return FdidxError(f"{layout.name} has no field {name!r} to filter on.{hint}")
+    return FdidxError(f"{layout.name} has no field {name!r} to filter on.{layout.suggestion(name)}")
 
 
 def _in_index(index: ConcreteIndex, test: FieldTest, negated: bool) -> Json:

@@ -1,6 +1,6 @@
 """What a search can ask for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Real
@@ -72,7 +72,12 @@ def check_authority(weights: object) -> None:
         for source, weight in weights.items()
     ):
         raise FdidxError("`authority` must give each source a weight from 0 to 10.")
-    for source in map(tier, weights):
+    check_tiers(weights)
+
+
+def check_tiers(names: Iterable[str]) -> None:
+    """A tier may have any name, but one that is nearly ours is a slip."""
+    for source in map(tier, names):
         if source not in TIERS and (meant := get_close_matches(source.upper(), TIERS, n=1, cutoff=0.9)):
             raise FdidxError(f"There is no tier {source}. Write {meant[0]}.")
 

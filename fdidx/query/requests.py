@@ -46,6 +46,12 @@ def ranking_only(plan: SearchPlan, size: int, *, with_ids: bool) -> Json:
     return body if with_ids else body | {"stored_fields": "_none_"}
 
 
+def without_doc_values(body: Json) -> Json:
+    """The same fields out of `_source`, for a copy in which OpenSearch has mapped them as text."""
+    kept = {key: value for key, value in body.items() if key not in ("docvalue_fields", "stored_fields")}
+    return kept | {"fields": body["docvalue_fields"]}
+
+
 def url_params(plan: SearchPlan, query: Query) -> dict[str, str]:
     # Replicas differ in their graphs and tie order, so every page of a query must ask the same ones.
     key = np.asarray(query.vector).tobytes() if plan.first_pass.by_vector else query.text.encode()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import Request
 from fdidx.query import clauses, requests
 from fdidx.query.candidates import Candidate, cosine_of
@@ -54,9 +55,15 @@ def _search(
 ) -> list[list[Json]]:
     """The hits of each query, in one round trip."""
     with_ids = with_ids or not plan.profile.owned
-    lists = plan.index.search_all(
-        [Request(_body(plan, query, k, size, rescore, with_ids), requests.url_params(plan, query)) for query in queries]
-    )
+    asked = [
+        Request(_body(plan, each, k, size, rescore, with_ids), requests.url_params(plan, each)) for each in queries
+    ]
+    try:
+        lists = plan.index.search_all(asked)
+    except ClusterError as error:
+        if "fielddata" not in str(error) or "docvalue_fields" not in asked[0].body:
+            raise
+        lists = plan.index.search_all([Request(requests.without_doc_values(body), params) for body, params in asked])
     if all("_id" in hit or "fd.parent" in hit.get("fields", ()) for hits in lists for hit in hits):
         return lists
     return _search(plan, queries, k, size, rescore, with_ids=True)  # Someone else has added a document.

@@ -17,6 +17,8 @@ from fdidx.records import Json
 
 _SCRIPTS = ("rescorer", "cosine", "exact")
 _TEMPLATES = ("text", "vector", "hybrid", "query")
+_NOTE = "checkpoint"
+_LONGEST_SCRIPT = 65_000
 
 
 def install(cluster: Cluster, layout: Layout) -> None:
@@ -38,30 +40,46 @@ def states(cluster: Cluster, layout: Layout) -> dict[str, str]:
 
 
 def remove(cluster: Cluster, names: set[str]) -> None:
-    for script in (clauses.stored_id(name, part) for name in names for part in _SCRIPTS + _TEMPLATES):
+    for script in (clauses.stored_id(name, part) for name in names for part in (*_SCRIPTS, *_TEMPLATES, _NOTE)):
         _unless_absent(cluster, "DELETE", script)
 
 
-def parts_by_id(profile: Profile) -> dict[str, str]:
-    """The scripts and templates that an index needs. Templates go under each of its names."""
-    scripts, templates = ["rescorer"], ["text", "query"]
-    if profile.vector:
-        scripts.append("exact" if profile.vector.space == "exact" else "cosine")
-        templates += ["vector", "hybrid"]
-    parts = {clauses.stored_id(profile.names[0], part): part for part in scripts}
-    return parts | {clauses.stored_id(name, part): part for part in templates for name in profile.names}
+def read_note(cluster: Cluster, name: str) -> str:
+    """The text that `write_note` keeps for an index or alias, if any."""
+    return _stored(cluster, clauses.stored_id(name, _NOTE)) or ""
+
+
+def write_note(cluster: Cluster, name: str, text: str) -> None:
+    """Keep a little text, as a template that is never run."""
+    if len(text) < _LONGEST_SCRIPT and read_note(cluster, name) != text:
+        script = {"lang": "mustache", "source": text}
+        cluster.send("PUT", path("_scripts", clauses.stored_id(name, _NOTE)), {"script": script})
+
+
+def ids(profile: Profile) -> list[str]:
+    """The scripts and templates that an index needs."""
+    return [clauses.stored_id(name, part) for name in profile.names for part in _parts(profile)]
+
+
+def _parts(profile: Profile) -> list[str]:
+    if not profile.vector:
+        return ["rescorer", "text", "query"]
+    return ["rescorer", "exact" if profile.vector.space == "exact" else "cosine", *_TEMPLATES]
 
 
 def _wanted(layout: Layout) -> dict[str, Json]:
-    frame, pieces = Template(plugin_scripts.read("frame.mustache")), _pieces(layout)
-
-    def script(part: str) -> Json:
-        if part in _SCRIPTS:
-            return {"lang": "painless", "source": plugin_scripts.read(f"{part}.painless")}
-        ranking = Template(plugin_scripts.read(f"{part}.mustache")).substitute(pieces)
-        return {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
-
-    return {name: script(part) for name, part in parts_by_id(layout.profile).items()}
+    """Each name has a whole set, so that an alias can move and a copy can go without harm to the others."""
+    frame, wanted = Template(plugin_scripts.read("frame.mustache")), {}
+    for name in layout.script_names or [layout.name]:
+        pieces = _pieces(layout, layout.profile.updated(names=(name,)))
+        for part in _parts(layout.profile):
+            if part in _SCRIPTS:
+                script = {"lang": "painless", "source": plugin_scripts.read(f"{part}.painless")}
+            else:
+                ranking = Template(plugin_scripts.read(f"{part}.mustache")).substitute(pieces)
+                script = {"lang": "mustache", "source": frame.substitute(pieces, ranking=ranking)}
+            wanted[clauses.stored_id(name, part)] = script
+    return wanted
 
 
 def _stored(cluster: Cluster, name: str) -> str | None:
@@ -91,8 +109,8 @@ def _json(name: str) -> _Tag:
     return _Tag(f"{{{{#toJson}}}}{name}{{{{/toJson}}}}")
 
 
-def _pieces(layout: Layout) -> dict[str, str]:
-    profile, options = layout.profile, SearchOptions()
+def _pieces(layout: Layout, profile: Profile) -> dict[str, str]:
+    options = SearchOptions()
     weight = _value("weight", options.weight)
     window = {"window_size": _value("window", clauses.shard_window(layout, options.window))}
     add = clauses.rescore(profile, Blend.of(profile, options, COSINE), weight=weight) | window

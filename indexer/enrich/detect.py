@@ -2,6 +2,7 @@
 
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.profile import VectorField
+from fdidx.cluster.source import TITLE_FIELDS
 from fdidx.errors import FdidxError
 
 _TEXT_TYPES = ("text", "match_only_text")
@@ -22,7 +23,7 @@ def text_field(layout: Layout, chosen: str | None) -> str:
 
 
 def title_field(layout: Layout, text: str) -> str | None:
-    names = (name for name in ("title", "Title", "metadata.title") if name != text)
+    names = (name for name in TITLE_FIELDS if name != text)
     return next((name for name in names if layout.fields.get(name, {}).get("type") in _TEXT_TYPES), None)
 
 
@@ -35,7 +36,7 @@ def source_field(layout: Layout, name: str, argument: str) -> str:
     if field is None:
         if argument != "text_field" and any(str(i.mapping.get("dynamic")) == "false" for i in layout.indexes):
             return name
-        raise FdidxError(f"{layout.name} has no field {name}. Check `{argument}`.")
+        raise FdidxError(f"{layout.name} has no field {name}. Check `{argument}`.{layout.suggestion(name)}")
     if field["nested"] or "properties" in field:
         raise FdidxError(f"{name} is an object or is nested, and FD* needs one value a document. Check `{argument}`.")
     return str(field["path"]) if field.get("type") == "alias" else name

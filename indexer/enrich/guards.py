@@ -1,35 +1,76 @@
 """The checks that every concrete index must pass before the first write to any."""
 
-from fdidx import mappings
+import uuid
+from collections.abc import Collection
+
+from fdidx.cluster import fd_mapping
+from fdidx.cluster.bulk import answers_in
 from fdidx.cluster.client import Cluster
+from fdidx.cluster.errors import ClusterError, cause
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import ConcreteIndex, Layout
+from fdidx.cluster.rewrite import read_request
 from fdidx.cluster.source import values
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 
 _BLOCKS = ("write", "read_only", "read_only_allow_delete", "metadata")
+_DENIED = "security_exception"
 
 
 def check(index: IndexClient, layout: Layout) -> None:
-    """Refuse an index that an update could harm."""
+    """Refuse an index that a write could harm."""
     for concrete in layout.indexes:
-        if cause := _hazard(concrete) or _lost_vectors(index.cluster, concrete):
-            raise FdidxError(f"Nothing was written. {concrete.name} {cause}.")
+        if why := _hazard(concrete) or _lost_vectors(index.cluster, concrete):
+            raise FdidxError(f"Nothing was written. {concrete.name} {why}.")
     layout.require_alike("scorer_identity", "embedder", "text_field", "source_field", "owned", "authority")
 
 
-def stored_fd(hit: Json) -> Json:
-    """Our fields in a hit. An unmapped `fd` of someone else's shows only here."""
-    source = hit.get("_source", {})
+def check_fd_mapping(layout: Layout) -> None:
+    """Refuse a copy whose `fd` has been given types that cannot be ranked by."""
+    for concrete in layout.indexes:
+        if field := fd_mapping.misfit(concrete):
+            raise FdidxError(
+                f"Nothing was written. {concrete.name} maps {field}, which FD* cannot use, and a mapping cannot "
+                "change. Copy it again by _reindex, with the script ctx._source.remove('fd'), and enrich the copy."
+            )
+
+
+def check_writable(cluster: Cluster, layout: Layout, names: Collection[str]) -> None:
+    """Refuse if one of these concrete indexes would take no write from this user. Nothing is written to find out."""
+    for concrete in (each for each in layout.indexes if each.name in names):
+        for block in _BLOCKS:
+            if concrete.settings.get(f"index.blocks.{block}") == "true":
+                raise FdidxError(
+                    f"Nothing was written. {concrete.name} has index.blocks.{block} set. Lift it for the run."
+                )
+        if why := _why_denied(cluster, concrete):
+            raise FdidxError(
+                f"Nothing was written. This user may not update {concrete.name}: {why}. Use a role that may write to "
+                "it, with no document- or field-level security or masking."
+            )
+
+
+def has_foreign_fd(source: Json) -> bool:
+    """An unmapped `fd` of someone else's shows only in a document."""
+    return (source.get("fd") is not None and not own_fd(source)) or any(str(key).startswith("fd.") for key in source)
+
+
+def own_fd(source: Json) -> Json:
+    """Our fields in a document, if it has any."""
     fd = source.get("fd")
-    ours = fd is None or (isinstance(fd, dict) and {"hash", "status", "calibration"} <= fd.keys())
-    if not ours or any(key.startswith("fd.") for key in source):
-        raise FdidxError(
-            f"The document {hit['_id']} in {hit['_index']} has a field `fd` that is not fdidx's. Rename that "
-            "field, then run this again."
-        )
-    return fd or {}
+    return fd if isinstance(fd, dict) and fd.keys() >= fd_mapping.SIGNS else {}
+
+
+def _why_denied(cluster: Cluster, index: ConcreteIndex) -> str:
+    no_document = {"_index": index.name, "_id": uuid.uuid4().hex, "routing": "any"}
+    try:
+        (answer,) = answers_in(cluster.send("POST", "/_bulk", read_request(no_document)))
+    except ClusterError as error:
+        if error.kind != _DENIED:
+            raise
+        return str(error).rstrip(".")
+    return cause(answer["error"]) if answer["error"]["type"] == _DENIED else ""
 
 
 def _hazard(index: ConcreteIndex) -> str | None:
@@ -39,21 +80,13 @@ def _hazard(index: ConcreteIndex) -> str | None:
             "leaves fields out of _source, so an update would erase them. Load your data into an index with a "
             "whole _source, and enrich that"
         )
-    if "fd" in index.fields and not _is_ours(index):
+    if "fd" in index.fields and not fd_mapping.is_ours(index):
         return "has a field `fd` that is not fdidx's. Reindex with that field renamed"
-    for block in _BLOCKS:
-        if index.settings.get(f"index.blocks.{block}") == "true":
-            return f"has index.blocks.{block} set. Lift it for the run"
     if index.settings.get("index.verified_before_close") == "true":
         return "is closed. Open it, or leave it out of the alias"
     if index.settings.get("index.append_only.enabled") == "true":
         return "is append-only, so it takes no updates. Reindex into an ordinary index"
     return None
-
-
-def _is_ours(index: ConcreteIndex) -> bool:
-    """Also after uninstall, since OpenSearch cannot drop a mapped field."""
-    return bool(index.fields.get("fd.z", {}).get("meta") == mappings.load("fd")["properties"]["z"]["meta"])
 
 
 def _lost_vectors(cluster: Cluster, index: ConcreteIndex) -> str | None:

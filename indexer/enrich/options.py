@@ -13,7 +13,7 @@ from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
 from fdidx.indexer.scoring import check_bins
 from fdidx.indexer.upgrade import format_changes
-from fdidx.query.options import check_authority, with_weights
+from fdidx.query.options import check_authority, check_tiers, with_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,8 @@ class EnrichOptions:
     slice: tuple[int, int] = (1, 1)
     rate: float | None = None
     dry_run: bool = False
+    follow: bool = False
+    rescan: bool = False
     embedder: Embedder | None = None
     precedes_ingest: bool = False
     """Then only the records that follow need have the parent field."""
@@ -43,6 +45,9 @@ class EnrichOptions:
         check_bins(self.bins)
         check_rate(self.rate)
         check_authority({} if self.authority is None else self.authority)
+        check_tiers((self.source_map or {}).values())
+        if self.follow and self.dry_run:
+            raise FdidxError("`dry_run` does not apply with `follow`. Leave one of them out.")
         if not 1 <= self.slice[0] <= self.slice[1]:
             raise FdidxError("`slice` must be part i of n, with i from 1 to n.")
 
@@ -51,14 +56,17 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     """What the options set in the profile, or on a first run what the mapping does."""
     old = layout.installed
     is_first_run = not old
-    names = (name for index in layout.indexes if index.profile for name in index.profile.names)
     changes = format_changes(old) if old else ProfileChanges(infer_source=True)
-    changes["names"] = tuple(dict.fromkeys((*names, layout.name)))
+    changes["names"] = tuple(dict.fromkeys((*layout.script_names, layout.name)))
+    if old and old.is_leaving:  # An uninstall was given up.
+        changes["is_leaving"] = False
     if options.text_field or is_first_run:
         changes["text_field"] = detect.text_field(layout, options.text_field)
         changes["title_field"] = detect.title_field(layout, changes["text_field"])
     if options.vector_field or is_first_run:
         changes["vector"] = detect.vector_field(layout, options.vector_field)
+    if old and old.vector and changes.get("vector", old.vector) != old.vector:
+        changes |= _without_what_served(old)
     if options.source_field:
         changes["source_field"] = detect.source_field(layout, options.source_field, "source_field")
     if options.retracted_field:
@@ -68,7 +76,8 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
         parent = options.parent_field
         changes["parent_field"] = parent if is_a_column else detect.source_field(layout, parent, "parent_field")
     if options.source_map:
-        changes["source_map"] = dict(options.source_map)
+        merged = {**(old.source_map if old else {}), **options.source_map}
+        changes["source_map"] = {label: name for label, name in merged.items() if name.strip()}
     if options.infer_source is not None:
         changes["infer_source"] = options.infer_source
     if options.authority:
@@ -79,6 +88,12 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     if options.model:
         changes["embedder"] = model_name(options.model)
     return changes
+
+
+def _without_what_served(old: Profile) -> ProfileChanges:
+    """Other vectors come from another model, and need another fit."""
+    changes = ProfileChanges(embedder=None, tuned=False, mode=None)
+    return changes | {"authority": DEFAULT_AUTHORITY} if old.tuned else changes
 
 
 def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer, embedder: Embedder | None) -> Profile:
@@ -94,8 +109,8 @@ def changed_profile(layout: Layout, changes: ProfileChanges, scorer: Scorer, emb
         profile = Profile.model_validate(unfitted | changes)
     if profile.source_map and not profile.source_field:
         raise FdidxError("`source_map` needs `source_field`.")
-    if "embedder" in changes:
-        dimension = dimension_of(embedder or NamedModel(changes["embedder"]))
+    if model := changes.get("embedder"):
+        dimension = dimension_of(embedder or NamedModel(model), query=True)
         if not profile.vector or dimension != profile.vector.dimension:
             raise FdidxError(f"{profile.embedder} makes vectors of {dimension}, unlike {layout.name}. Check `model`.")
     return profile

@@ -1,21 +1,26 @@
 """Deciding what `enrich` will do. A dry run prints the plan, and a real one carries it out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
+from fdidx.cluster.client import patiently
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile, ProfileChanges
 from fdidx.density.claims import Scorer
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import guards
+from fdidx.indexer.enrich.checkpoint import Checkpoint, Shard, every_shard, fingerprint
 from fdidx.indexer.enrich.options import EnrichOptions, changed_profile, requested_changes
-from fdidx.indexer.enrich.survey import StoredText, each_once, survey
+from fdidx.indexer.enrich.survey import FOREIGN, StoredText, each_once, survey
 from fdidx.indexer.scoring import DEFAULT_BINS, require_same_scorer
 from fdidx.indexer.scratch import DiskList
 from fdidx.indexer.upgrade import replaces_earlier_version
 from fdidx.query import stored
-from fdidx.records import Progress
+from fdidx.records import Json, Progress
 
 
 class Job(Enum):
@@ -43,12 +48,15 @@ class EnrichPlan:
     unchanged: int
     is_unfinished: bool
     """Whether an earlier run began to change the scorer."""
+    options: EnrichOptions
+    shards: list[Shard] | None
+    """Before the documents were read, if this user may know that."""
 
     def __str__(self) -> str:
         indexes = ", ".join(index.name for index in self.layout.indexes)
         vector = self.profile.vector
         vectors = f"{vector.name} ({vector.space})" if vector else "none"
-        scripts = ", ".join(stored.parts_by_id(self.profile))
+        scripts = ", ".join(stored.ids(self.profile))
         return (
             f"Indexes: {indexes}. Text: {self.profile.text_field}. Vectors: {vectors}. "
             f"A real run would {self.job.value}, and store {scripts}."
@@ -74,10 +82,18 @@ class EnrichPlan:
         return None
 
 
-def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress: Progress) -> EnrichPlan:
-    """Check the index and every document, and write nothing."""
+def plan_enrich(
+    index: IndexClient,
+    options: EnrichOptions,
+    scorer: Scorer,
+    progress: Progress,
+    checkpoint: Checkpoint | None = None,
+    retries_failed: bool = True,
+) -> EnrichPlan:
+    """Check the index and the documents since a checkpoint, by default the saved one, and write nothing."""
     layout = index.layout()
     guards.check(index, layout)
+    guards.check_fd_mapping(layout)
     changes = requested_changes(layout, options)
     profile = changed_profile(layout, changes, scorer, options.embedder)
     job = _job(layout.installed, profile, scorer, options.switch_scorer)
@@ -89,18 +105,56 @@ def plan_enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, prog
     elif options.bins not in (None, fitted_bins):
         raise FdidxError(f"The bins are fitted already. Run `recalibrate(bins={options.bins})`.")
 
+    shards, since = _shards_if_permitted(index, layout), None
+    if shards and job is Job.CATCH_UP and not options.rescan:
+        since = checkpoint or (Checkpoint.load(index) if options.slice[1] == 1 else None)
+    some = None
+    if shards and since and since.fingerprint == fingerprint(layout, profile):
+        some = partial(_new_and_failed, index, since, shards, retries_failed)
     texts, unchanged = each_once(
-        survey(index, profile, progress, part=options.slice),
+        survey(index, layout, profile, progress, options.slice, some),
         wanted=lambda text: job is not Job.CATCH_UP or text.target.state != "current",
     )
+    if some and not checkpoint:
+        unchanged = max(index.count() - len(texts), 0)
+    _check_documents(index, layout, texts, refuses_foreign=job is not Job.CATCH_UP)
     is_empty_slice = options.slice[1] > 1 and not texts
     may_be_empty = job is Job.CATCH_UP or (job is Job.UPGRADE and not texts) or is_empty_slice
     if not may_be_empty and not any(each.text.strip() for each in texts):
         raise FdidxError(f"No document in {layout.name} has text in {profile.text_field}. Check `text_field`.")
     if options.parent_field and not options.precedes_ingest and _finds_no_parent(layout, profile, texts, unchanged):
         raise FdidxError(f"No document in {layout.name} has a value in {profile.parent_field}. Check `parent_field`.")
-    is_unfinished = job is Job.CATCH_UP and index.has_other_scores(profile)
-    return EnrichPlan(job, layout, changes, profile, options.bins or fitted_bins, texts, unchanged, is_unfinished)
+    is_unfinished = job is Job.CATCH_UP and not some and index.has_other_scores(profile)
+    bins = options.bins or fitted_bins
+    return EnrichPlan(job, layout, changes, profile, bins, texts, unchanged, is_unfinished, options, shards)
+
+
+def _shards_if_permitted(index: IndexClient, layout: Layout) -> list[Shard] | None:
+    try:
+        return patiently(partial(every_shard, index, layout))
+    except ClusterError as error:
+        if error.status != 403:
+            raise
+        return None
+
+
+def _new_and_failed(
+    index: IndexClient, since: Checkpoint, shards: list[Shard], with_failed: bool, body: Json
+) -> Iterator[Json]:
+    yield from since.later_hits(index, shards, body)
+    if with_failed:
+        yield from index.scan(body | {"query": {"term": {"fd.status": "unscored"}}})
+
+
+def _check_documents(index: IndexClient, layout: Layout, texts: DiskList[StoredText], refuses_foreign: bool) -> None:
+    """Only the indexes that have some to write need take writes: one that has been rolled over may not."""
+    names = set()
+    for text in texts:
+        names.add(text.target.address["_index"])
+        if refuses_foreign and text.target.state == "foreign":
+            name, document = text.target.key
+            raise FdidxError(f"The document {document} in {name} {FOREIGN}")
+    guards.check_writable(index.cluster, layout, names)
 
 
 def _finds_no_parent(layout: Layout, profile: Profile, texts: DiskList[StoredText], unchanged: int) -> bool:

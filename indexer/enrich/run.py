@@ -1,8 +1,10 @@
 """`enrich` and `recalibrate`: adding FD* to the documents of an index, in place."""
 
 import logging
+from functools import partial
 
 from fdidx.cluster.bulk import check_rate
+from fdidx.cluster.client import patiently
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.store import ProfileStore
 from fdidx.density.claims import Scorer
@@ -10,12 +12,14 @@ from fdidx.density.offline import OfflineScorer
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
 from fdidx.indexer.enrich import guards
+from fdidx.indexer.enrich.checkpoint import Checkpoint, fingerprint, shards_of
 from fdidx.indexer.enrich.options import EnrichOptions
-from fdidx.indexer.enrich.plan import Job, plan_enrich
+from fdidx.indexer.enrich.plan import EnrichPlan, Job, plan_enrich
 from fdidx.indexer.enrich.survey import each_once, survey
-from fdidx.indexer.enrich.write import VERSIONS_RISE, Updater
+from fdidx.indexer.enrich.write import Updater
 from fdidx.indexer.measure import measure_index
 from fdidx.indexer.report import Report
+from fdidx.query import stored
 from fdidx.records import Progress
 
 log = logging.getLogger(__name__)
@@ -25,33 +29,55 @@ def enrich(index: IndexClient, options: EnrichOptions, scorer: Scorer, progress:
     """Make a plan and, unless this is a dry run, carry it out."""
     plan = plan_enrich(index, options, scorer, progress)
     report = Report(unchanged=plan.unchanged, dry_run=options.dry_run)
-    if notice := plan.upgrade_notice:
-        log.warning("%s", notice)
     if options.dry_run:
-        log.info("%s %s", plan, VERSIONS_RISE % index.name)
+        _announce(plan)
+        log.info("%s", plan)
         report.written = len(plan.texts)
         report.usage = scorer.estimate(scoring.to_score(plan.texts))
-        return report
-    if plan.texts and not plan.profile.owned:
-        log.warning(VERSIONS_RISE, index.name)
+    elif checkpoint := carry_out(index, plan, scorer, progress, report):
+        finish(index, plan, checkpoint, report)
+    return report
 
-    store = ProfileStore(index)
+
+def carry_out(
+    index: IndexClient, plan: EnrichPlan, scorer: Scorer, progress: Progress, report: Report
+) -> Checkpoint | None:
+    """Save the profile and write the documents. Returns how far that got, unless there was nothing to go by."""
+    _announce(plan)
+    store, written = ProfileStore(index), report.written
     if plan.job is Job.CATCH_UP:
         scores = scoring.scored(plan.texts, scorer)
-        profile = store.update(**plan.changes).profile  # Only these, since `tune` may have run during the survey.
-    elif plan.texts or options.slice[1] == 1:
+        layout = store.update(**plan.changes)  # Only these, since `tune` may have run meanwhile.
+    elif plan.texts or plan.options.slice[1] == 1:
         calibration, scores = scoring.calibrated(plan.texts, scorer, plan.bins, progress, plan.profile.store_claims)
         fitted = plan.profile.updated(calibration=calibration, scorer_identity=scorer.identity, scale_count=0)
-        profile = store.save_first(fitted, seen=plan.layout).profile
+        layout = store.save_first(fitted, seen=plan.layout)
     else:
-        return report  # An empty slice has nothing to fit a calibration to.
-    scoring.require_same_scorer(profile, scorer)  # Another writer may have been first.
+        return None  # An empty slice has nothing to fit a calibration to.
+    scoring.require_same_scorer(layout.profile, scorer)  # Another writer may have been first.
+    if layout != plan.layout:
+        stored.install(index.cluster, layout)
+    Updater(index, layout, scorer, plan.options.rate, progress, report).write(scores, len(plan.texts))
+    report.usage = scorer.usage
 
-    Updater(index, profile, scorer, options.rate, progress, report).write(scores, len(plan.texts))
+    # Documents that were passed over as current were so by the plan's profile, which another run may have changed.
+    reached = fingerprint(plan.layout, plan.profile if plan.job is Job.CATCH_UP else layout.profile)
+    if plan.shards is None:
+        return Checkpoint(fingerprint=reached, done={})
+    return Checkpoint.after(reached, plan.shards, patiently(partial(shards_of, index)), report.written - written)
+
+
+def finish(index: IndexClient, plan: EnrichPlan, checkpoint: Checkpoint, report: Report) -> None:
+    """Measure the index, and save the checkpoint unless that would pass over a document."""
     before = plan.layout.installed
     report.drift = measure_index(index, anew=bool(before and before.vector != plan.profile.vector))
-    report.usage = scorer.usage
-    return report
+    if checkpoint.done and plan.options.slice[1] == 1 and not report.failed:
+        checkpoint.save(index)
+
+
+def _announce(plan: EnrichPlan) -> None:
+    if notice := plan.upgrade_notice:
+        log.warning("%s", notice)
 
 
 def recalibrate(index: IndexClient, bins: int | None, rate: float | None, progress: Progress) -> Report:
@@ -60,15 +86,20 @@ def recalibrate(index: IndexClient, bins: int | None, rate: float | None, progre
     check_rate(rate)
     layout = index.layout()
     guards.check(index, layout)
-    texts, without_score = each_once(survey(index, layout.profile, progress), wanted=lambda text: bool(text.stored))
+    guards.check_fd_mapping(layout)
+    guards.check_writable(index.cluster, layout, [each.name for each in layout.indexes])
+    texts, without_score = each_once(
+        survey(index, layout, layout.profile, progress), wanted=lambda text: bool(text.stored)
+    )
     report = Report(skipped=without_score)
     bins = bins or len(layout.profile.calibration.bins)
     # Every text has its figures, so this scorer is never called.
     calibration, scores = scoring.calibrated(texts, OfflineScorer(), bins, progress)
     if not calibration.count:
         raise FdidxError(f"No document in {index.name} has a current score. Run `enrich()` first.")
-    profile = ProfileStore(index).update(calibration=calibration).profile
-    Updater(index, profile, None, rate, progress, report).write(scores, len(texts))
+    layout = ProfileStore(index).update(calibration=calibration)
+    stored.install(index.cluster, layout)
+    Updater(index, layout, None, rate, progress, report).write(scores, len(texts))
     measure_index(index, anew=True)
     if report.skipped:
         log.warning("%d documents have no current score and were left out. Run `enrich()`.", report.skipped)

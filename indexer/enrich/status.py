@@ -24,19 +24,28 @@ class Status:
     stale: int
     failed: int
     missing: int
+    tiers: dict[str, int]
+    """How many documents have each tier, the commonest first."""
     z_mean: float | None
     z_deviation: float | None
     drift: str | None
     scripts: dict[str, str]
     profile: Profile
 
+    def faults(self, allowed: int = 0) -> list[str]:
+        """What an alert should go off for: more than so many documents without current figures, or a lost script."""
+        behind = self.missing + self.stale + self.failed
+        documents = [f"{behind:,} documents have no current figures"] if behind > allowed else []
+        return documents + [f"{name} is {state}" for name, state in self.scripts.items() if state != "current"]
+
 
 def status(index: IndexClient, progress: Progress) -> Status:
     """Read every document, and count them by their state."""
     layout = index.layout()
     profile = layout.profile
-    states, statuses = Counter[str](), Counter[str]()
-    for text in survey(index, profile, progress):
+    states, statuses, tiers = Counter[str](), Counter[str](), Counter[str]()
+    for text in survey(index, layout, profile, progress):
+        tiers[text.source or (f"{text.inferred_source} (inferred)" if text.inferred_source else "none")] += 1
         states[text.target.state] += 1
         if text.stored:
             statuses[text.stored.status] += 1
@@ -50,7 +59,8 @@ def status(index: IndexClient, progress: Progress) -> Status:
         outdated=states["outdated"],
         stale=states["stale"],
         failed=states["failed"],
-        missing=states["missing"],
+        missing=states["missing"] + states["foreign"],
+        tiers=dict(tiers.most_common()),
         z_mean=z.mean,
         z_deviation=z.deviation,
         drift=profile.calibration.drift(*z),

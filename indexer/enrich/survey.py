@@ -2,30 +2,32 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import Profile
-from fdidx.cluster.source import text_of
-from fdidx.density.claims import TextScore
-from fdidx.indexer.enrich import labels
-from fdidx.indexer.enrich.guards import stored_fd
+from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import FORMAT, Profile
+from fdidx.density.claims import TextScore, decoded_claims, is_encoded
+from fdidx.indexer.enrich import labels, relatives
+from fdidx.indexer.enrich.guards import has_foreign_fd, own_fd
 from fdidx.indexer.enrich.tagging import with_tags
-from fdidx.indexer.enrich.tiers import TierInferrer
-from fdidx.indexer.scoring import PendingText, text_hash
+from fdidx.indexer.enrich.tiers import with_tiers
+from fdidx.indexer.scoring import PendingText
 from fdidx.indexer.scratch import DiskList
-from fdidx.records import Json, Progress, is_true
-from fdidx.streams import batched
+from fdidx.records import Json, Progress, text_hash
 
-State = Literal["current", "outdated", "stale", "failed", "missing"]
-"""`outdated` needs only a new Z, tier, parent or tags; the last three need the scorer."""
+State = Literal["current", "outdated", "stale", "failed", "missing", "foreign"]
+"""`outdated` needs only to be written again, and the next three need the scorer. The last has someone else's `fd`."""
+FOREIGN = "has a field `fd` that is not fdidx's. Rename that field, then run this again."
 
 
 class StoredState(NamedTuple):
     """A document as the index holds it."""
 
     address: Json
-    """Where to write, and only if nobody else has since."""
+    seq_no: int
+    primary_term: int
     state: State
     calibration: str | None
 
@@ -45,23 +47,29 @@ def address(hit: Json) -> Json:
 
 def survey(
     index: IndexClient,
+    layout: Layout,
     profile: Profile,
     progress: Progress,
     part: tuple[int, int] = (1, 1),
-    ids: Iterable[str] | None = None,
-    inferrer: TierInferrer | None = None,
+    some: Callable[[Json], Iterable[Json]] | None = None,
 ) -> Iterator[StoredText]:
-    """Every document, or those with these ids. `part` is one of so many slices, counted from 1."""
-    body: Json = {"_source": labels.source_filter(profile, _needs_claims(profile)), "seq_no_primary_term": True}
-    bodies = [body] if ids is None else [body | {"query": {"ids": {"values": some}}} for some in batched(ids, 10_000)]
+    """Every document; or the hits that `some` finds for a request, and the other chunks of their documents.
+
+    `part` is one of so many slices, counted from 1.
+    """
+    body = {
+        "_source": labels.source_filter(profile),
+        "seq_no_primary_term": True,
+        "docvalue_fields": ["fd.token_count"],
+    }
     index.refresh()
-    inferrer = inferrer or TierInferrer(index, profile)
-    hits = (hit for each in bodies for hit in index.scan(each))
-    for done, (hit, tags) in enumerate(with_tags(index, profile, hits), 1):
-        fd = stored_fd(hit)
-        progress("Reading", done, None)
+    hits = _counted(index.scan(body) if some is None else some(body), progress)
+    if some is not None:
+        found = DiskList(hits, key=_hit_key)
+        hits = iter(DiskList(chain(found, relatives.of(index, layout, profile, found, body)), key=_hit_key))
+    for hit, tags in with_tags(index, profile, with_tiers(index, profile, hits)):
         if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
-            yield _stored_text(hit, fd, tags, profile, inferrer)
+            yield _stored_text(hit, tags, profile)
 
 
 def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool]) -> tuple[DiskList[StoredText], int]:
@@ -77,42 +85,53 @@ def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool])
                 others += 1
 
     # A document that is written during the scan comes twice, and must count once in the calibration.
-    listed = DiskList(kept(), key=lambda text: f"{text.place} {text.target.address.get('routing')}")
+    listed = DiskList(kept(), key=lambda text: repr(text.target.address))
     return listed, others
 
 
-def _needs_claims(profile: Profile) -> bool:
-    return profile.store_claims and not profile.owned
+def _hit_key(hit: Json) -> str:
+    return repr(address(hit))
 
 
-def _stored_text(hit: Json, fd: Json, tags: list[str] | None, profile: Profile, inferrer: TierInferrer) -> StoredText:
-    source = hit["_source"]
-    text = text_of(source, profile.text_field)
-    label, parent = labels.given_tier(source, profile), labels.parent(source, profile)
-    retracted = is_true(text_of(source, profile.retracted_field))
-    inferred = None if label else inferrer.tier_of(source, parent)
-    state = _state(fd, text, (label, inferred, parent), retracted, profile)
-    if state == "current" and tags is not None and tags != fd.get("tags"):
-        state = "outdated"
+def _counted(hits: Iterable[Json], progress: Progress) -> Iterator[Json]:
+    for done, hit in enumerate(hits, 1):
+        progress("Reading", done, None)
+        yield hit
+
+
+def _stored_text(hit: Json, tags: list[str] | None, profile: Profile) -> StoredText:
+    fd, place = own_fd(hit["_source"]), f"{hit['_index']}/{hit['_id']}"
+    text = labels.pending_text(hit["_source"], profile, place, hit["inferred_tier"])
+    state: State = "foreign" if has_foreign_fd(hit["_source"]) else _need_of_scorer(fd, text, profile) or "current"
     stored = None
-    if state in ("current", "outdated"):
-        stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"))
-    version = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
-    target = StoredState(address(hit) | version, state, fd.get("calibration"))
-    return PendingText(target, f"{hit['_index']}/{hit['_id']}", text, label, inferred, retracted, stored, parent, tags)
+    if state == "current":
+        claims = decoded_claims(fd.get("claims") or [], text.text)
+        stored = TextScore(fd["status"], fd["token_count"], fd.get("claim_count"), fd.get("raw"), claims)
+        is_indexed = "fields" in hit  # Not if it was copied in before `fd` was mapped.
+        if not is_indexed or tags not in (None, fd.get("tags")) or _is_outdated(fd, text, profile):
+            state = "outdated"
+    target = StoredState(address(hit), hit["_seq_no"], hit["_primary_term"], state, fd.get("calibration"))
+    return PendingText(
+        target, place, text.text, text.source, text.inferred_source, text.retracted, stored, text.parent, tags
+    )
 
 
-def _state(fd: Json, text: str, names: tuple[str | None, ...], retracted: bool, profile: Profile) -> State:
+def _need_of_scorer(fd: Json, text: PendingText[None], profile: Profile) -> State | None:
     if not fd:
         return "missing"
     if fd["status"] == "unscored":
         return "failed"
-    if (
-        fd["hash"] != text_hash(text)
+    is_stale = (
+        fd["hash"] != text_hash(text.text)
         or fd.get("scorer") != profile.scorer_identity
-        or retracted != (fd["status"] == "retracted")
-        or (_needs_claims(profile) and "claims" not in fd)
-    ):
-        return "stale"
-    has_names = (fd.get("source"), fd.get("inferred_source"), fd.get("document")) == names
-    return "current" if has_names and fd["calibration"] == profile.calibration.id else "outdated"
+        or text.retracted != (fd["status"] == "retracted")
+        or (profile.store_claims and fd.get("claims") is None)
+    )
+    return "stale" if is_stale else None
+
+
+def _is_outdated(fd: Json, text: PendingText[None], profile: Profile) -> bool:
+    names = fd.get("source"), fd.get("inferred_source"), fd.get("document")
+    has_old_claims = profile.format == FORMAT and not is_encoded(fd.get("claims") or [])
+    has_other_names = names != (text.source, text.inferred_source, text.parent)
+    return has_old_claims or has_other_names or fd["calibration"] != profile.calibration.id

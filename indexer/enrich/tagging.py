@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import FORMAT, Profile
 from fdidx.indexer.enrich import labels
-from fdidx.indexer.enrich.guards import stored_fd
+from fdidx.indexer.enrich.guards import own_fd
 from fdidx.records import Json
 from fdidx.streams import batched
 from fdidx.tags import tags_of
@@ -25,7 +25,7 @@ def with_tags(index: IndexClient, profile: Profile, hits: Iterable[Json]) -> Ite
 
 def _first_chunk(hit: Json) -> tuple[str, str] | None:
     """Its index and id, if this is a later one."""
-    fd = stored_fd(hit)
+    fd = own_fd(hit["_source"])
     return (hit["_index"], fd["parent"]) if fd.get("chunk", 1) > 1 else None
 
 

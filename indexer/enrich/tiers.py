@@ -1,54 +1,58 @@
 """Inferring the tiers of an index's unlabelled documents."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of
 from fdidx.density.study_type import WORDS_READ, infer_tier, tiers_of_parents
 from fdidx.indexer.enrich import labels
+from fdidx.indexer.enrich.guards import own_fd
+from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json
 from fdidx.streams import batched
 
 
-class TierInferrer:
-    """A chunk takes its document's tier where the index knows the document. Any other is judged with its title."""
-
-    def __init__(self, index: IndexClient, profile: Profile) -> None:
-        self._profile = profile
-        self._by_record = _tiers_of_long_documents(index, profile) if profile.infer_source and profile.owned else {}
-        self._by_parent = tiers_of_parents(self._votes(index)) if profile.infer_source and profile.parent_field else {}
-
-    def tier_of(self, source: Json, parent: str | None) -> str | None:
-        if not self._profile.infer_source:
-            return None
-        return self._by_parent[parent] if parent and parent in self._by_parent else self._own_tier(source)
-
-    def _own_tier(self, source: Json) -> str | None:
-        record = _fd(source).get("parent")
-        if record in self._by_record:
-            return self._by_record[record]
-        return infer_tier(text_of(source, self._profile.title_field), text_of(source, self._profile.text_field))
-
-    def _votes(self, index: IndexClient) -> Iterator[tuple[str, str | None]]:
-        """The parent and the tier of each unlabelled record that has a parent."""
-        for hit in index.scan({"_source": labels.source_filter(self._profile)}):
-            source = hit["_source"]
-            parent = labels.parent(source, self._profile)
-            if parent and not labels.given_tier(source, self._profile) and _fd(source).get("chunk", 1) == 1:
-                yield parent, self._own_tier(source)
+def with_tiers(index: IndexClient, profile: Profile, hits: Iterable[Json]) -> Iterator[Json]:
+    """The hits, each with an `inferred_tier`. A chunk takes its parent's, so all of a parent's must be among them."""
+    judged = (each for some in batched(hits, 1000) for each in _with_own_tiers(index, profile, some))
+    if not (profile.infer_source and profile.parent_field):
+        yield from judged
+        return
+    kept = DiskList(judged)
+    by_parent = tiers_of_parents(_votes(kept, profile))
+    for hit in kept:
+        yield hit | {"inferred_tier": by_parent.get(labels.parent(hit["_source"], profile) or "", hit["inferred_tier"])}
 
 
-def _fd(source: Json) -> Json:
-    """Someone else's `fd` may be anything. The survey refuses it later."""
-    fd = source.get("fd")
-    return fd if isinstance(fd, dict) else {}
+def own_tier(source: Json, profile: Profile) -> str | None:
+    """The tier that an unlabelled document's title and text show."""
+    if not profile.infer_source or labels.given_tier(source, profile):
+        return None
+    return infer_tier(text_of(source, profile.title_field), text_of(source, profile.text_field))
 
 
-def _tiers_of_long_documents(index: IndexClient, profile: Profile) -> dict[str, str | None]:
-    """Of each unlabelled document that `ingest` cut up, from its first chunks put together again."""
-    second_chunks = {"bool": {"filter": {"term": {"fd.chunk": 2}}, "must_not": {"exists": {"field": "source"}}}}
+def _with_own_tiers(index: IndexClient, profile: Profile, hits: list[Json]) -> Iterator[Json]:
+    records = [own_fd(hit["_source"]).get("parent") for hit in hits]
+    by_record = _tiers_of_long_documents(index, profile, records) if profile.infer_source and profile.owned else {}
+    for hit, record in zip(hits, records, strict=True):
+        yield hit | {"inferred_tier": by_record[record] if record in by_record else own_tier(hit["_source"], profile)}
+
+
+def _votes(hits: Iterable[Json], profile: Profile) -> Iterator[tuple[str, str | None]]:
+    """The parent and the tier of each unlabelled record that has a parent."""
+    for hit in hits:
+        source = hit["_source"]
+        parent = labels.parent(source, profile)
+        if parent and not labels.given_tier(source, profile) and own_fd(source).get("chunk", 1) == 1:
+            yield parent, hit["inferred_tier"]
+
+
+def _tiers_of_long_documents(index: IndexClient, profile: Profile, records: list[str | None]) -> dict[str, str | None]:
+    """Of those unlabelled records that `ingest` cut up, from their first chunks put together again."""
+    theirs = [{"term": {"fd.chunk": 2}}, {"terms": {"fd.parent": list(filter(None, records))}}]
+    second_chunks = {"bool": {"filter": theirs, "must_not": {"exists": {"field": "source"}}}}
     titled = (hit["_source"] for hit in index.scan({"query": second_chunks, "_source": ["title", "fd.parent"]}))
     # Any two chunks in a row hold about as many words as one may, or more.
     at_the_start = {"range": {"fd.chunk": {"lte": 3 * WORDS_READ // profile.chunking[1] + 2}}}

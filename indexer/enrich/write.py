@@ -2,28 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from fdidx.cluster import bulk
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.profile import Profile
+from fdidx.cluster.layout import Layout
+from fdidx.cluster.rewrite import Change, Rewriter
 from fdidx.density.claims import Scorer
 from fdidx.density.offline import OfflineScorer
 from fdidx.indexer import scoring
-from fdidx.indexer.enrich.survey import StoredState, StoredText, each_once, survey
-from fdidx.indexer.enrich.tiers import TierInferrer
+from fdidx.indexer.enrich.survey import FOREIGN, StoredState, StoredText, each_once, survey
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import ScoredText
 from fdidx.indexer.scratch import DiskList
-from fdidx.query import stored
-from fdidx.records import Problem, Progress
+from fdidx.records import Json, Problem, Progress
+from fdidx.streams import batched
 
-VERSIONS_RISE = (
-    "Each update raises a document's _version. If you write to %s with version_type=external, your next write "
-    "to a document can be refused with 409."
-)
+_Update = tuple[ScoredText[StoredState], Json]
+
 _ROUNDS = 8
-_DELETED_OR_EDITED = (404, 409)
+DELETED_OR_EDITED = (404, 409)
 
 
 @dataclass
@@ -31,7 +28,7 @@ class Updater:
     """Without a `scorer`, a document whose text was edited meanwhile is skipped."""
 
     index: IndexClient
-    profile: Profile
+    layout: Layout
     scorer: Scorer | None
     rate: float | None
     progress: Progress
@@ -39,21 +36,23 @@ class Updater:
 
     def write(self, scores: Iterable[ScoredText[StoredState]], total: int) -> None:
         """Update each document. A concurrent edit wins, and its document is read and scored again."""
-        stored.install(self.index.cluster, self.index.layout())
+        written = self.report.written
         for _ in range(_ROUNDS):
             if not (edited := self._write_once(scores, total)):
-                return
+                break
             texts = self._read_again(edited)
             scores, total = scoring.scored(texts, self.scorer or OfflineScorer()), len(texts)
-        for text in texts:
-            self.report.note(Problem(text.place, "it kept changing. The next run will try it again."))
+        else:
+            for text in texts:
+                self.report.note(Problem(text.place, "it kept changing. The next run will try it again.", False))
+        if self.report.written > written:
+            self.index.refresh()
 
     def _write_once(self, scores: Iterable[ScoredText[StoredState]], total: int) -> set[tuple[str, str]]:
         """Returns the index and id of each document that someone else got to first."""
         edited = set()
-        outcomes = bulk.write(self.index.cluster, self._updates(scores), self.rate)
-        for done, ((text, score), status, error) in enumerate(outcomes, 1):
-            if status in _DELETED_OR_EDITED:
+        for done, ((text, score), status, error) in enumerate(self._send(self._with_fields(scores)), 1):
+            if status in DELETED_OR_EDITED:
                 edited.add(text.target.key)
             elif error:
                 self.report.note(Problem(text.place, f"not written: {error}"))
@@ -63,23 +62,39 @@ class Updater:
             self.progress("Writing", done, total)
         return edited
 
-    def _updates(self, scores: Iterable[ScoredText[StoredState]]) -> Iterator[bulk.Write[ScoredText[StoredState]]]:
+    def _with_fields(self, scores: Iterable[ScoredText[StoredState]]) -> Iterator[_Update]:
+        profile = self.layout.profile
         for text, score in scores:
-            if text.target.state == "current" and text.target.calibration == self.profile.calibration.id:
+            if text.target.state == "foreign":
+                self.report.note(Problem(text.place, FOREIGN))
+            elif text.target.state == "current" and text.target.calibration == profile.calibration.id:
                 self.report.unchanged += 1
             else:
-                update = {"doc": {"fd": scoring.fd_fields(text, score, self.profile)}}
-                yield bulk.Write((text, score), {"update": text.target.address}, update)
+                yield (text, score), scoring.fd_fields(text, score, profile)
 
-    @cached_property
-    def _inferrer(self) -> TierInferrer:
-        """Making one may read the whole index, so every round shares it."""
-        return TierInferrer(self.index, self.profile)
+    def _send(self, updates: Iterable[_Update]) -> Iterator[bulk.Outcome[ScoredText[StoredState]]]:
+        """An index of our own has no versions or numbers to spare, so it takes plain updates, which cost less."""
+        if self.layout.profile.owned:
+            return bulk.write(self.index.cluster, (_plain_update(*update) for update in updates), self.rate)
+        changes = (
+            ((text, score), Change(text.target.address, text.target.seq_no, fd)) for (text, score), fd in updates
+        )
+        return Rewriter(self.index.cluster, self.layout).write(changes, self.rate)
 
     def _read_again(self, edited: set[tuple[str, str]]) -> DiskList[StoredText]:
+        def by_ids(body: Json) -> Iterator[Json]:
+            for ids in batched({name for _, name in edited}, 10_000):
+                yield from self.index.scan(body | {"query": {"ids": {"values": ids}}})
+
         texts, _ = each_once(
-            survey(self.index, self.profile, self.progress, ids={name for _, name in edited}, inferrer=self._inferrer),
+            survey(self.index, self.layout, self.layout.profile, self.progress, some=by_ids),
             wanted=lambda text: text.target.key in edited and bool(self.scorer or text.stored),
         )
         self.report.skipped += len(edited) - len(texts)
         return texts
+
+
+def _plain_update(scored: ScoredText[StoredState], fd: Json) -> bulk.Write[ScoredText[StoredState]]:
+    held = scored[0].target
+    if_unchanged = {"if_seq_no": held.seq_no, "if_primary_term": held.primary_term}
+    return bulk.Write(scored, {"update": held.address | if_unchanged}, {"doc": {"fd": fd}})

@@ -9,8 +9,7 @@ from fdidx.cluster.profile import Profile
 from fdidx.indexer.ingest.chunks import chunks
 from fdidx.indexer.ingest.identity import Meeting, may_replace, record_hash, with_resolved_id
 from fdidx.indexer.report import Report
-from fdidx.indexer.scoring import text_hash
-from fdidx.records import Document, Json, Problem
+from fdidx.records import Document, Json, Problem, text_hash
 from fdidx.streams import batched
 
 _KEYS = ("pmid", "doi")

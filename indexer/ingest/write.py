@@ -19,7 +19,7 @@ from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
 from fdidx.query.clauses import vector_field
-from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
+from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id, text_hash
 from fdidx.streams import batched, in_threads
 from fdidx.tags import is_plain, tags_of
 
@@ -141,7 +141,7 @@ def _source(pending: PendingText[Chunk], fd: Json) -> Json:
         "parent": document.id,
         "chunk": chunk.number,
         "record": chunk.record,
-        "origin": scoring.text_hash(document.file),
+        "origin": text_hash(document.file),
         "precedence": document.precedence,
     }
     ours = {"text": pending.text, "source": document.source, "retracted": document.retracted}

@@ -5,6 +5,11 @@ import urllib3
 from tests.standins.server import StandIn
 
 
+def is_write(method, path, headers, body):
+    """Whether a request writes documents, and does not only read them by an empty update."""
+    return "_bulk" in path and any(line != b'{"doc":{}}' for line in body.splitlines()[1::2])
+
+
 class Gateway(StandIn):
     """`before(method, path, headers, body)` may answer in the cluster's place, or just act."""
 
