@@ -27,6 +27,8 @@ class SearchPlan:
     filter: Json | None
     with_documents: bool
     """If not, hits have only their ids, scores, sources and Z."""
+    checks_window: bool = False
+    """Whether every document in the window is fetched, and its figures checked, before the blend."""
 
     @property
     def k(self) -> int:
@@ -40,7 +42,9 @@ class SearchPlan:
     @property
     def rescores_on_server(self) -> bool:
         """A rescorer's window is of chunks and per shard, so only in the plainest case is it the true top 20."""
-        return self.blend is not None and self.shards == 1 and not self.counts_parents
+        is_plain = self.shards == 1 and not self.counts_parents
+        # Only with a document can its first score be worked out again, since that says whether it is retracted.
+        return self.blend is not None and is_plain and self.with_documents and not self.checks_window
 
     def window_end(self, candidates: list[Candidate]) -> int:
         """How many of a first pass's candidates are in the window."""

@@ -1,10 +1,13 @@
 """The read path's steps, in order. Each takes a batch of queries, and makes one round trip for them all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 
 from fdidx.query.blend import authority_weights
 from fdidx.query.candidates import Candidate
+from fdidx.query.corrections import correct
 from fdidx.query.fetch import fetched
 from fdidx.query.hits import Hit, SearchResult
 from fdidx.query.options import DEEPEST
@@ -16,9 +19,27 @@ from fdidx.query.retrieve import retrieve
 def search(plan: SearchPlan, queries: Sequence[Query]) -> list[SearchResult]:
     """Each prepared query's page of hits."""
     start, end = plan.options.offset, plan.options.offset + plan.options.size
-    rankings = ranked(plan, queries)
-    pages = fetched(plan, queries, [plan.hits_among(ranking)[start:end] for ranking in rankings])
-    return [_result(plan, page, ranking) for page, ranking in zip(pages, rankings, strict=True)]
+    found = pages(plan, queries, ranked, lambda ranking: plan.hits_among(ranking)[start:end])
+    return [_result(plan, page, ranking) for page, ranking in found]
+
+
+def pages(
+    plan: SearchPlan,
+    queries: Sequence[Query],
+    rank: Callable[[SearchPlan, Sequence[Query]], list[list[Candidate]]],
+    choose: Callable[[list[Candidate]], list[Candidate]],
+) -> list[tuple[list[Candidate], list[Candidate]]]:
+    """For each query, the candidates that are chosen from its ranking, with their documents; and that ranking.
+
+    If one of them turns out to be retracted or edited, its query is ranked again, with the whole window checked.
+    """
+    rankings = rank(plan, queries)
+    found = list(zip(fetched(plan, queries, list(map(choose, rankings))), rankings, strict=True))
+    for place, (page, _) in enumerate(found):
+        corrected = [each for each in page if correct(each, plan.profile)]
+        if corrected and plan.blend and not plan.checks_window:
+            (found[place],) = pages(replace(plan, checks_window=True), [queries[place]], rank, choose)
+    return found
 
 
 def ranked(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Candidate]]:
@@ -33,6 +54,10 @@ def ranked(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Candidate]]:
     rankings = _deep_enough(plan, queries, depth, hits)
     if not plan.blend:
         return rankings
+    if plan.checks_window:
+        windows = [candidates[: plan.window_end(candidates)] for candidates in rankings]
+        for candidate in chain(*fetched(replace(plan, with_documents=True), queries, windows)):
+            correct(candidate, plan.profile)
     return [plan.blend.rerank(candidates, plan.window_end(candidates)) for candidates in rankings]
 
 

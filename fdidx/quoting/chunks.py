@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile
-from fdidx.cluster.source import text_of
 from fdidx.errors import FdidxError
 from fdidx.query.hits import Hit
 from fdidx.records import CHUNK_MARK, TIERS, Json, has_retracted_title, is_true, tier
@@ -54,11 +53,8 @@ class Chunk:
 
     @classmethod
     def of_hit(cls, hit: Hit, index: str = "", profile: Profile | None = None) -> Self:
-        """With its index's profile, a retraction counts as soon as the owner records it."""
+        """The profile tells whether its cosine is of a known embedder."""
         fields = _flat(hit.fields)
-        is_flagged = hit.status == "retracted" or is_true(
-            text_of(hit.fields, profile.retracted_field if profile else None)
-        )
         return cls(
             id=hit.chunk_id,
             parent=_parent(hit.chunk_id, hit.parent, hit.source, fields),
@@ -68,7 +64,7 @@ class Chunk:
             tier=hit.source,
             tier_inferred=hit.source_inferred,
             authority=hit.authority,
-            retracted=is_flagged or _is_retracted(hit.title, fields),
+            retracted=hit.status == "retracted" or _is_retracted(hit.title, fields),
             place=_place(hit.chunk_id, fields),
             is_first=_is_first(fields),
             cosine=hit.cosine if profile and _KNOWN_EMBEDDER in (profile.embedder or "") else None,

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from fdidx.cluster.profile import Profile
 from fdidx.errors import FdidxError
 from fdidx.query import clauses
 from fdidx.query.blend import authority_weights
 from fdidx.query.candidates import Candidate
-from fdidx.query.fetch import fetched
+from fdidx.query.corrections import correct
 from fdidx.query.hits import Hit
 from fdidx.query.options import SearchOptions
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query, checked_text
-from fdidx.query.search import ranked
+from fdidx.query.search import pages, ranked
 from fdidx.query.searcher import Searcher
 from fdidx.quoting.chunks import MOST_TEXTS, Chunk
 from fdidx.quoting.context import Context, check_words, quoted
@@ -52,20 +53,24 @@ def by_request(searcher: Searcher, question: str, request: Json, words: int) -> 
         raise FdidxError("`request` must be the body of a search, with a `query`.")
     body = {"size": SIZE} | request | {"_source": clauses.source_filter(profile)}
     body.pop("stored_fields", None)
-    hits = searcher.index.search_as_given(body)
-    return quoted(question, _as_chunks(profile, SearchOptions(), [Candidate.of(hit, 0.0) for hit in hits]), words)
+    candidates = [Candidate.of(hit, 0.0) for hit in searcher.index.search_as_given(body)]
+    for candidate in candidates:
+        correct(candidate, profile)
+    return quoted(question, _as_chunks(profile, SearchOptions(), candidates), words)
 
 
 def _chunks(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Chunk]]:
     size = plan.options.size
     if plan.profile.parent_field or plan.profile.owned:
-        deeper = replace(plan.options, size=max(size, plan.k))
-        pages = [
-            _uncrowded(each, size) for each in ranked(replace(plan, options=deeper, with_documents=False), queries)
-        ]
+        found = pages(plan, queries, _ranked_deeper, partial(_uncrowded, size=size))
     else:
-        pages = [each[:size] for each in ranked(plan, queries)]
-    return [_as_chunks(plan.profile, plan.options, page) for page in fetched(plan, queries, pages)]
+        found = pages(plan, queries, ranked, lambda ranking: ranking[:size])
+    return [_as_chunks(plan.profile, plan.options, page) for page, _ in found]
+
+
+def _ranked_deeper(plan: SearchPlan, queries: Sequence[Query]) -> list[list[Candidate]]:
+    deeper = replace(plan.options, size=max(plan.options.size, plan.k))
+    return ranked(replace(plan, options=deeper, with_documents=False), queries)
 
 
 def _uncrowded(ranking: list[Candidate], size: int) -> list[Candidate]:
