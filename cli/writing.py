@@ -1,6 +1,9 @@
 """Commands that read documents or write to an index."""
 
+import signal
+import threading
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +12,11 @@ import click
 from fdidx.cli import options
 from fdidx.cli.terminal import ProgressLine, erase_progress, number, print_json, print_table, say
 from fdidx.cli.wording import in_flags
+from fdidx.errors import FdidxError
 
 if TYPE_CHECKING:
     from fdidx.index import Index
+    from fdidx.indexer.enrich.status import Status
     from fdidx.indexer.report import Report
 
 _files = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
@@ -83,7 +88,13 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
 @click.option("--text-field", help="The field to score.  [default: found in the mapping]")
 @click.option("--vector-field", help="The knn_vector field.  [default: found in the mapping]")
 @click.option("--source-field", help="The field that says what kind of source a document is.")
-@click.option("--source-map", multiple=True, callback=options.pairs, metavar="VALUE=TIER", help="Your value's tier.")
+@click.option(
+    "--source-map",
+    multiple=True,
+    callback=options.pairs,
+    metavar="VALUE=TIER",
+    help="Your value's tier; adds to earlier ones.",
+)
 @click.option("--retracted-field", help="A field that is true for retracted papers.")
 @options.parent_field
 @options.infer_source
@@ -92,6 +103,8 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
 @click.option("--store-claims", is_flag=True, help="Keep the claims in each document.")
 @click.option("--switch-scorer", is_flag=True, help="Score everything anew with --scorer.")
 @click.option("--slice", default="1/1", callback=_slice, metavar="I/N", help="Do one of N parts, from 1.")
+@click.option("--follow", is_flag=True, help="Keep running, and score documents as they are written.")
+@click.option("--rescan", is_flag=True, help="Read every document, not only those written since the last run.")
 @options.bins
 @options.rate
 @options.scorer
@@ -99,6 +112,8 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
 @options.as_json
 def enrich(index: "Index", as_json: bool, **rest: Any) -> None:
     """Add FD* to an existing index, in place."""
+    if rest["follow"] and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     _finish(index.enrich(**rest), as_json)
 
 
@@ -126,14 +141,24 @@ def uninstall(index: "Index", yes: bool, rate: float | None, as_json: bool) -> N
 
 @click.command()
 @options.index
+@click.option("--check", is_flag=True, help="Exit with 1 if a document lacks current figures, or a script is lost.")
+@click.option("--allow", type=click.IntRange(0), help="With --check, let so many documents be behind.")
 @options.as_json
-def status(index: "Index", as_json: bool) -> None:
+def status(index: "Index", check: bool, allow: int | None, as_json: bool) -> None:
     """Show coverage, bins, drift and the installed scripts."""
+    if allow is not None and not check:
+        raise click.UsageError("--allow goes with --check.")
     found = index.status()
     erase_progress()
     if as_json:
         print_json(found)
-        return
+    else:
+        _print_status(index.name, found)
+    if check and (faults := found.faults(allow or 0)):
+        raise FdidxError(f"{index.name} is not current: {'; '.join(faults)}. Run `enrich()`.")
+
+
+def _print_status(index: str, found: "Status") -> None:
     profile, counts = found.profile, "scored unreadable retracted outdated stale failed missing".split()
     rows = {
         "Documents": f"{found.documents:,}: " + ", ".join(f"{getattr(found, name):,} {name}" for name in counts),
@@ -145,12 +170,15 @@ def status(index: "Index", as_json: bool) -> None:
         "Parent field": profile.parent_field or "none",
         "Saved mode": profile.mode or "none",
         "Inferred tiers": "on" if profile.infer_source else "off",
+        "Tiers": ", ".join(f"{count:,} {name}" for name, count in islice(found.tiers.items(), 20)),
+        "Source field": profile.source_field or "none",
+        "Source map": ", ".join(f"{label}={name}" for label, name in profile.source_map.items()) or "none",
         "Authority": ", ".join(f"{source} {weight:g}" for source, weight in profile.authority.items()),
         "Z": f"mean {number(found.z_mean, '.2f')}, deviation {number(found.z_deviation, '.2f')}",
         "Drift": f"{found.drift}. Run `fdidx recalibrate`." if found.drift else "none",
         "Scripts": "\n".join(f"{name} ({state})" for name, state in found.scripts.items()),
     }
-    print_table(["Index", f"~{index.name}"], rows.items())
+    print_table(["Index", f"~{index}"], rows.items())
     ends = [*profile.calibration.edges, "any"]
     print_table(
         ["Bin", ">Tokens up to", ">Fitted on", ">Mean FD_raw", ">Deviation"],

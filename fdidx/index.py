@@ -25,6 +25,8 @@ from fdidx.evaluation.evaluate import Evaluation, evaluate
 from fdidx.evaluation.queries import File, Qrels, Queries, read_qrels, read_queries
 from fdidx.evaluation.statistics import MEASURES
 from fdidx.evaluation.tune import Tuning, tune
+from fdidx.indexer.enrich.annotate import annotated
+from fdidx.indexer.enrich.follow import keep_enriching
 from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.run import enrich, recalibrate
 from fdidx.indexer.enrich.status import Status, status
@@ -198,12 +200,15 @@ class Index:
         slice: tuple[int, int] = (1, 1),
         rate: float | None = None,
         dry_run: bool = False,
+        rescan: bool = False,
+        follow: bool = False,
+        stop: threading.Event | None = None,
     ) -> Report:
         """Add FD* to the documents that lack it, in place. The index remembers its settings for later runs.
 
         Args:
             text_field, vector_field: By default they are found in the mapping.
-            source_field: Says what kind of source a document is. `source_map` gives its values their tiers.
+            source_field: Says what kind of source a document is. `source_map` adds tiers for its values.
             retracted_field: Is true for retracted papers.
             parent_field: Names the document that a chunk belongs to. Searches then give one hit for each.
             infer_source: False to stop ranking unlabelled trials and reviews by the tier that their text shows.
@@ -215,7 +220,11 @@ class Index:
             slice: Do only part i of n, counted from 1.
             rate: The most documents written a second.
             dry_run: Only log the plan, and count what would be written and spent.
+            rescan: Read every document, and not only those that have been written since the last run.
+            follow: Keep running, and score documents as they are written, until `stop` is set or Ctrl-C is pressed.
         """
+        if stop is not None and not follow:
+            raise FdidxError("`stop` applies only with `follow`.")
         options = EnrichOptions(
             text_field=text_field,
             vector_field=vector_field,
@@ -232,10 +241,18 @@ class Index:
             slice=slice,
             rate=rate,
             dry_run=dry_run,
+            rescan=rescan,
+            follow=follow,
             embedder=self._embedder,
         )
         with self._changing() as index:
+            if follow:
+                return keep_enriching(index, options, make_scorer(scorer), self._progress, stop or threading.Event())
             return enrich(index, options, make_scorer(scorer), self._progress)
+
+    def annotate(self, document: Mapping[str, Any], *, scorer: str | Scorer = "offline") -> Json:
+        """Copy a document that you are about to index, and add the `fd` that `enrich` would give it."""
+        return annotated(self._searcher().layout, document, make_scorer(scorer))
 
     def recalibrate(self, *, bins: int | None = None, rate: float | None = None) -> Report:
         """Fit the length bins again from the stored figures, and rewrite each Z. No scorer is called."""

@@ -1,5 +1,7 @@
 """Each way in which writing to someone else's index could hurt them."""
 
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,17 +14,18 @@ from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.store import ProfileStore
 from tests.corpus import (
     DIMENSION,
+    QUESTION,
     assert_ranks_as,
     documents,
     ids,
+    last_writes,
     owners_index,
     put,
     reference,
     stored,
     vector,
-    versions,
 )
-from tests.standins.gateway import Gateway
+from tests.standins.gateway import Gateway, is_write
 
 QUERY = vector(9999)
 KNN = {"knn": {"vec": {"vector": QUERY.tolist(), "k": 100}}}
@@ -36,11 +39,11 @@ def theirs(index):
     return {name: {k: v for k, v in source.items() if k != "fd"} for name, source in stored(index).items()}
 
 
-def test_enrich_and_uninstall_leave_the_owner_as_they_were(index, cli, caplog):
+def test_enrich_and_uninstall_leave_the_owner_as_they_were(index, cli):
     written = owners_index(index, mapping={"_meta": {"team": "search"}, "dynamic": "strict"})
     before = described(index)[index.name]
     result = cli("enrich", "--source-field", "kind", "--source-map", "MY_OWN=CLINICAL_RCT", index=index)
-    assert result.stdout.startswith("120 written") and "version_type=external" in result.stderr
+    assert result.stdout.startswith("120 written") and "Warning" not in result.stderr
     sources, after = stored(index), described(index)[index.name]
     assert theirs(index) == written and "claims" not in sources["d0"]["fd"]
     assert sources["d4"]["fd"]["source"] == "CLINICAL_RCT"
@@ -67,10 +70,10 @@ def test_enrich_gives_the_figures_that_ingest_does(index, new_index):
 
 def test_a_dry_run_writes_nothing(index, cli):
     owners_index(index)
-    before = described(index), versions(index)
+    before = described(index), last_writes(index)
     result = cli("enrich", "--dry-run", index=index)
     assert "120 to write" in result.stdout and "vec (l2)" in result.stderr
-    assert (described(index), versions(index)) == before
+    assert (described(index), last_writes(index)) == before
 
 
 @pytest.mark.parametrize(("space", "shards"), [("l2", 1), ("l2", 3), ("innerproduct", 1), ("cosinesimil", 1)])
@@ -144,19 +147,19 @@ def test_one_unsafe_index_behind_an_alias_stops_every_write(index, mapping, sett
     if settings:
         index.cluster.send("PUT", f"/{index.name}-b/_settings", settings)
     index.cluster.send("POST", "/_aliases", {"actions": [{"add": {"index": f"{index.name}-*", "alias": index.name}}]})
-    before = described(index), versions(index)
+    before = described(index), last_writes(index)
     with pytest.raises(FdidxError, match=f"{index.name}-b .*{message}"):
         index.enrich()
-    assert (described(index), versions(index)) == before
+    assert (described(index), last_writes(index)) == before
 
 
 def test_an_unmapped_field_with_our_name_stops_every_write(index):
     owners_index(index, mapping={"dynamic": False})
     put(index, {"last": {"body": "Words.", "fd": 7}})
-    before = described(index), versions(index)
+    before = described(index), last_writes(index)
     with pytest.raises(FdidxError, match=r"last in .* not fdidx's"):
         index.enrich()
-    assert (described(index), versions(index)) == before
+    assert (described(index), last_writes(index)) == before
 
 
 def test_a_vector_with_a_capital_in_its_name_is_never_lost(index):
@@ -268,18 +271,18 @@ def test_a_rerun_touches_only_new_and_changed_documents(index):
     index.enrich()
     put(index, {"d1": written["d1"], "new": written["d2"]})
     index.cluster.send("POST", f"/{index.name}/_update/d3", {"doc": {"body": "Pain fell by 9%."}})
-    status, before = index.status(), versions(index)
+    status, before = index.status(), last_writes(index)
     assert (status.missing, status.stale, set(status.scripts.values())) == (2, 1, {"current"})
     assert index.enrich().unchanged == 118
-    assert {name for name, version in versions(index).items() if version != before[name]} == {"d1", "d3", "new"}
+    assert {name for name, write in last_writes(index).items() if write != before[name]} == {"d1", "d3", "new"}
     assert stored(index)["d3"]["fd"]["token_count"] == 4
 
 
 def test_a_concurrent_edit_wins_and_is_scored_again(index, url):
     written, pending = owners_index(index), [True]
 
-    def interfere(method, path, *_):
-        if "_bulk" in path and pending and pending.pop():
+    def interfere(*asked):
+        if is_write(*asked) and pending and pending.pop():
             put(index, {"d5": written["d5"] | {"body": "Pain fell by 9%."}})
             index.cluster.send("DELETE", f"/{index.name}/_doc/d6")
 
@@ -310,7 +313,7 @@ def test_racing_slices_share_one_calibration(index, url):
 def test_the_rate_is_kept(index, url):
     owners_index(index, 60)
     times = []
-    with Gateway(url, lambda method, path, *_: times.append(time.monotonic()) if "_bulk" in path else None) as gateway:
+    with Gateway(url, lambda *asked: times.append(time.monotonic()) if is_write(*asked) else None) as gateway:
         Index(index.name, gateway.url).enrich(rate=20)
     assert len(times) == 3 and times[-1] - times[0] > 1.8
 
@@ -380,3 +383,50 @@ def test_a_document_rewritten_during_the_scan_counts_once(index, url):
     with Gateway(url, rewrite) as gateway:
         assert Index(index.name, gateway.url).enrich().written == 1100
     assert index.status().profile.calibration.count == 1100
+
+
+def test_source_maps_add_up_and_status_shows_them(index, cli):
+    owners_index(index, 12)
+    index.enrich(source_field="kind", source_map={"other": "NEWS", "NEWS": "NEWS"})
+    cli("enrich", "--source-map", "MY_OWN=clinical rct", "--source-map", "NEWS=", index=index)
+    assert "Write CLINICAL_RCT" in cli("enrich", "--source-map", "x=CLINICAL_RTC", index=index, status=1).stderr
+    assert index.status().tiers == {"CLINICAL_RCT": 4, "NEWS": 4, "COCHRANE_SR": 2, "SCIENTIFIC_PMC": 2}
+    shown = cli("status", index=index).stdout
+    assert "other=NEWS, MY_OWN=clinical rct" in shown and "4 CLINICAL_RCT" in shown
+
+
+def test_a_new_vector_field_drops_the_embedder_and_the_tuning(index):
+    other = {"type": "knn_vector", "dimension": DIMENSION, "method": {"name": "hnsw", "engine": "lucene"}}
+    written = owners_index(index, 30, mapping={"properties": {"other": other}})
+    put(index, {name: source | {"other": source["vec"][::-1]} for name, source in written.items()})
+    index.enrich(vector_field="vec")
+    first = index.status().profile
+    tuned = {"embedder": "old", "tuned": True, "scale": 0.9, "mode": "bm25", "authority": {"NEWS": 0.1}}
+    ProfileStore(IndexClient(index.cluster, index.name)).update(**tuned)
+    index.enrich()
+    assert index.status().profile.embedder == "old"
+    index.enrich(vector_field="other")
+    assert index.status().profile.model_dump(exclude={"vector"}) == first.model_dump(exclude={"vector"})
+
+
+@pytest.mark.parametrize(
+    ("option", "typed"), [("source_field", "tier"), ("parent_field", "Tier"), ("text_field", "teir")]
+)
+def test_an_error_names_the_field_that_was_meant(index, option, typed):
+    owners_index(index, 0)
+    put(index, {"a": {"body": "Pain fell.", "metadata": {"tier": "rct"}}})
+    with pytest.raises(FdidxError, match=r"Write metadata\.tier, if"):
+        index.enrich(**{option: typed})
+
+
+@pytest.mark.parametrize("model", ["all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"])
+def test_minilms_vectors_are_searched_by_words_without_torch(index, sample, model):
+    vectors = {"type": "knn_vector", "dimension": 384, "method": {"name": "hnsw", "engine": "lucene"}}
+    owners_index(index, 0, mapping={"properties": {"vec": vectors}})
+    put(index, {name: {"body": each["text"], "vec": each["embedding"]} for name, each in stored(sample).items()})
+    program = f"""import sys, fdidx
+index = fdidx.Index({index.name!r}, {index.cluster.url!r})
+index.enrich(model={model!r})
+print(*(hit.id for hit in index.search({QUESTION!r}, mode="cosine")), "torch" in sys.modules)"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert said.split() == [*ids(sample.search(QUESTION, mode="cosine")), "False"]
