@@ -63,7 +63,7 @@ def measure_index(index: IndexClient, *, anew: bool = False) -> str | None:
 
 def z_statistics(index: IndexClient, profile: Profile) -> ZStatistics:
     body = {"size": 0, "query": profile.scored_documents, "aggs": {"z": {"extended_stats": {"field": "fd.z"}}}}
-    found = index.search(body)["aggregations"]["z"]
+    found = index.search(body, preference="_primary")["aggregations"]["z"]
     return ZStatistics(found["count"], found["avg"], found["std_deviation"])
 
 
@@ -79,7 +79,7 @@ def _z_ranges(index: IndexClient, layout: Layout) -> dict[str, tuple[float, floa
     }
     body = {"size": 0, "query": layout.profile.scored_documents, "aggs": {"given": by_given}}
     ends: dict[str, list[float]] = defaultdict(list)
-    for given in index.search(body)["aggregations"]["given"]["buckets"]:
+    for given in index.search(body, preference="_primary")["aggregations"]["given"]["buckets"]:
         for inferred in given["inferred"]["buckets"]:
             ends[given["key"] or inferred["key"]] += [inferred["z"]["min"], inferred["z"]["max"]]
     return {tier: (min(own), max(own)) for tier, own in ends.items()}

@@ -4,8 +4,10 @@ import random
 from contextlib import suppress
 
 import pytest
+from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
 
 from fdidx import FdidxError, Index
+from fdidx.adapters import haystack, langchain, llamaindex
 from fdidx.query.conditions import AllOf, AnyOf, Compares, Equals, Exists, Not
 from fdidx.query.modes import MODES
 from tests.corpus import DIMENSION, documents, ids, owners_index, put, stored, vector
@@ -14,6 +16,7 @@ QUERY = vector(9999)
 LONG = "x" * 300
 WORDS = ["hr", "HR", "HR ", "hr team", "a=b", "é", "007", "7", "250.10", "250.1", LONG, LONG + "y", "bob"]
 NUMBERS = [5, 5.0, 5.5, 7, -1, 0, 250.1, 2**60, 2**60 + 1]
+SIGNS = {"gte": ">=", "lt": "<"}
 FINDING = "Velotrin cut pain by 30% in 200 adults (P = 0.01)."
 
 
@@ -95,10 +98,66 @@ def as_typed(condition):
     return condition
 
 
-def found_by(index, filter, case):
+def for_langchain(condition):
+    match condition:
+        case AllOf(parts) | AnyOf(parts):
+            return {"$and" if isinstance(condition, AllOf) else "$or": list(map(for_langchain, parts))}
+        case Not(Equals(name, values)):
+            return {name: {"$nin": list(values)}}
+        case Not(part):
+            return {"$not": for_langchain(part)}
+        case Compares(name, bound, value):
+            return {name: {f"${bound}": value}}
+    return {condition.field: list(condition.values) if isinstance(condition, Equals) else {"$exists": True}}
+
+
+def for_haystack(condition):
+    match condition:
+        case AllOf(parts) | AnyOf(parts):
+            operator = "AND" if isinstance(condition, AllOf) else "OR"
+            return {"operator": operator, "conditions": list(map(for_haystack, parts))}
+        case Not(part):
+            return {"operator": "NOT", "conditions": [for_haystack(part)]}
+        case Compares(_, bound, value):
+            operator = SIGNS[bound]
+        case Equals(_, values):
+            operator, value = "in", list(values)
+        case _:
+            operator, value = "!=", None
+    return {"field": f"meta.{condition.field}", "operator": operator, "value": value}
+
+
+def for_llamaindex(condition):
+    match condition:
+        case AllOf(parts) | AnyOf(parts):
+            operator = "and" if isinstance(condition, AllOf) else "or"
+            return MetadataFilters(filters=list(map(for_llamaindex, parts)), condition=operator)
+        case Not(part):
+            return MetadataFilters(filters=[for_llamaindex(part)], condition="not")
+        case Compares(name, bound, value):
+            return MetadataFilters(filters=[MetadataFilter(key=name, operator=SIGNS[bound], value=value)])
+        case Equals(name, values):
+            return MetadataFilters(filters=[MetadataFilter(key=name, operator="in", value=list(map(str, values)))])
+    return MetadataFilters(
+        filters=[MetadataFilter(key=condition.field, operator="is_empty", value=None)], condition="not"
+    )
+
+
+def found_by(index, condition, filter, case):
     """The documents that one of the paths gives, and whether it gives all that pass."""
     mode = list(MODES)[case % len(MODES)]
     asked = {"mode": mode, "filter": filter, "size": 200, "chunks": case % 4 == 0}
+    if case % 17 == 0:
+        return set(
+            ids(langchain.FdidxRetriever(index=index, k=200).invoke("pain", filter=for_langchain(condition)))
+        ), True
+    if case % 17 == 1:
+        return set(
+            ids(haystack.FdidxRetriever(index, 200).run("pain", filters=for_haystack(condition))["documents"])
+        ), True
+    if case % 17 == 2:
+        nodes = llamaindex.FdidxRetriever(index, None, 200, for_llamaindex(condition)).retrieve("pain")
+        return {node.node_id for node in nodes}, True
     if case % 7 == 0:
         return {hit.parent for hit in index.search_many({"a": "pain", "b": "velotrin"}, **asked)["b"]}, True
     if case % 11 == 0:
@@ -145,13 +204,13 @@ def test_no_path_returns_an_excluded_document(index, is_ingested):
         filter = as_typed(condition) if is_ingested or "'HR '" not in repr(condition) else condition
         passing = {name for name, own in records.items() if holds(condition, own | {"id": name}, is_ingested)}
         try:
-            found, is_whole = found_by(index, filter, case)
+            found, is_whole = found_by(index, condition, filter, case)
         except FdidxError as error:
             assert ("Ranges work" if is_ingested else "over 256 characters") in str(error), condition
             refused += 1
             continue
         assert found == passing if is_whole else found <= passing, condition
-    assert 0 < refused < 200
+    assert 0 < refused < 200  # So the two indexes answer over 2,000.
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from fdidx import FdidxError, Index, LocalServer
+from fdidx import FdidxError, Index, LocalServer, Scorer, TextScore
 from fdidx.cluster.errors import ClusterError
+from fdidx.density.offline import score_text
 from tests.corpus import documents, owners_index, put, stored, text, versions
 from tests.standins.gateway import Gateway
 
@@ -130,6 +131,26 @@ def test_it_keeps_what_others_set_and_stops_when_fd_is_uninstalled(index):
         index.uninstall()
         eventually(run.done)
     assert stored(index) == written
+
+
+def test_it_asks_again_for_a_failed_document_but_not_in_every_round(index, monkeypatch):
+    monkeypatch.setattr("fdidx.indexer.enrich.follow._FIRST_RETRY_SECONDS", 4)
+    written, asked = owners_index(index, 12), []
+
+    class FailsOnce(Scorer):
+        name = identity = "fails-once"
+
+        def score(self, texts):
+            for each in texts():
+                asked.extend([time.monotonic()] * (each == TRIAL))
+                yield TextScore("unscored", 1) if each == TRIAL and len(asked) == 1 else score_text(each)
+
+    with following(index, scorer=FailsOnce()):
+        put(index, {"hard": {"body": TRIAL}})
+        while len(asked) < 2:
+            put(index, {"d0": written["d0"]})
+        eventually(lambda: is_current(index))
+    assert len(asked) == 2 and 4 < asked[1] - asked[0] < 30
 
 
 @pytest.mark.parametrize("wait", [0, pytest.param(3, marks=pytest.mark.faults)], ids=["in a round", "idle"])

@@ -102,7 +102,7 @@ class IndexClient:
         """The `_source` of scored documents: at random, but alike on every run and any number of shards."""
         by_text_hash = {exact_name(layout, "fd.hash"): {"unmapped_type": "keyword"}}
         body = {"size": size, "query": layout.profile.scored_documents, "sort": [by_text_hash], "_source": fields}
-        return [hit["_source"] for hit in self.search(body)["hits"]["hits"]]
+        return [hit["_source"] for hit in self.search(body, preference="_primary")["hits"]["hits"]]
 
     def has_other_scores(self, profile: Profile) -> bool:
         """Whether any document still has the density of a scorer that the profile has left behind."""

@@ -13,6 +13,10 @@ from fdidx.records import Json
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
+class NotEnrichedError(FdidxError):
+    """No index under a name has a profile."""
+
+
 @dataclass(frozen=True)
 class ConcreteIndex:
     """One real index, of the several that an alias may stand for."""
@@ -129,7 +133,7 @@ class Layout:
     def profile(self) -> Profile:
         """The profile, which must be there."""
         if not (profile := self.installed):
-            raise FdidxError(f"{self.name} has no FD* yet. Add it with `enrich()`.")
+            raise NotEnrichedError(f"{self.name} has no FD* yet. Add it with `enrich()`.")
         self.require_alike("embedder", "text_field")
         # Until a copy has scripts of its own it uses its original's. Format 1 kept them under its first name only.
         if self.script_names and profile.format == FORMAT:

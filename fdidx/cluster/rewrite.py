@@ -14,18 +14,20 @@ from typing import NamedTuple, Self, TypeVar
 
 from fdidx.cluster import bulk, verbatim
 from fdidx.cluster.client import Cluster, ndjson, patiently
-from fdidx.cluster.errors import BusyClusterError, cause
+from fdidx.cluster.errors import BusyClusterError, ClusterError, cause
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.partial_updates import harm_of_update
+from fdidx.errors import FdidxError
 from fdidx.records import Json
 
 T = TypeVar("T")
 
-_FRESH_SECONDS = 5
-"""The longest that a source may wait between its read and its write: half of `_SHORTEST_MEMORY`."""
-_SHORTEST_MEMORY = 10
+_FRESH_SECONDS = 15
+"""The longest that a source may wait between its read and its write, and then again for its shard."""
+_SHORTEST_MEMORY = 40
 """Of deletes, in seconds. With a lower `index.gc_deletes`, a version is too weak a condition."""
 _EDITED: Json = {"status": 409}
+_REMOVAL = {"script": {"source": "ctx._source.remove('fd')"}}
 _FIRST_BATCH = 20
 
 
@@ -97,7 +99,6 @@ class Rewriter:
                 else:
                     answers[place] = request
         if time.time() - began > _FRESH_SECONDS:
-            self._usual_bytes *= 4
             raise BusyClusterError("the documents took too long to read.")
         replies = self._send(b"".join(request for _, _, request in writes)) if writes else []
         for (place, held, _), before, answer in zip(writes, replies[::2], replies[1::2], strict=True):
@@ -115,8 +116,8 @@ class Rewriter:
         if index.has_final_pipeline:  # It would run on a whole source.
             if harm := harm_of_update(index, source, held.is_versioned_externally):
                 return {"status": 400, "error": {"reason": harm}}
-            removal = {"script": {"source": "ctx._source.remove('fd')"}}
-            return ndjson([{"update": address | held.if_unchanged}, {"doc": {"fd": fd}} if fd else removal])
+            update = {"doc": {"fd": fd}, "detect_noop": False} if fd else _REMOVAL
+            return ndjson([{"update": address | held.if_unchanged}, update])
         if fd:
             source = verbatim.with_fd(source, old | fd)
         remembers_deletes = index.seconds_to_forget_deletes >= _SHORTEST_MEMORY
@@ -131,13 +132,19 @@ class Rewriter:
         """
         displaced, ours = _Held.of(before), held._replace(source=written or held.source)
         if answer.get("result") == "created":
-            patiently(lambda: self._put_back(address, ours, None))
-            return True
-        is_written = answer.get("result") == "updated"
-        if is_written and displaced and displaced.seq_no != held.seq_no and not displaced.is_like(held):
-            patiently(lambda: self._put_back(address, ours, displaced.source))
-            return True
-        return False
+            theirs = None
+        elif answer.get("result") == "updated" and displaced and displaced != held and not displaced.is_like(held):
+            theirs = displaced.source
+        else:
+            return False
+        try:
+            patiently(lambda: self._put_back(address, ours, theirs))
+        except ClusterError as error:  # Not to be tried again with its batch, which would no longer see the harm.
+            raise FdidxError(
+                f"Your last write or delete of {address['_id']} in {address['_index']} crossed with fdidx's, and could "
+                f"not be put back. Repeat it, then run this again. {error}"
+            ) from None
+        return True
 
     def _put_back(self, address: Json, ours: _Held, source: str | None) -> None:
         """Replace our write with the owner's source, or delete it, unless they have written again since."""
@@ -149,7 +156,7 @@ class Rewriter:
             before, answer = self._send(read_request(address) + _same_version_request(address, held.version, source))
             self._undo_any_harm(address, held, before, answer, source)
         if "error" in answer and answer["status"] != 404:
-            raise BusyClusterError(f"{address['_id']} could not be put back ({cause(answer['error'])}).")
+            raise BusyClusterError(cause(answer["error"]))
 
     def _send(self, lines: bytes) -> list[Json]:
         # A write that waited longer for its shard could outlast the memory of a delete.

@@ -1,6 +1,7 @@
 """`enrich(follow=True)`: scoring documents as they are written."""
 
 import logging
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from threading import Event
 
 from fdidx.cluster.errors import BusyClusterError, ClusterError, TimedOutError
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.layout import Layout
+from fdidx.cluster.layout import Layout, NotEnrichedError
 from fdidx.density.claims import Scorer
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich.checkpoint import Checkpoint, shards_of
@@ -22,7 +23,9 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _FINISH_SECONDS = 60
-"""How often to measure the index, save the checkpoint, and try failed documents again."""
+"""How often to measure the index and save the checkpoint."""
+_FIRST_RETRY_SECONDS = 60
+_MOST_DOUBLINGS = 8
 _PAUSE_IN_OUTAGE = 2
 _LONGEST_PAUSE = 30
 
@@ -62,6 +65,9 @@ class _Follower:
     """The UUIDs of the indexes in the last round."""
     _finished_at: float = 0.0
     _has_unfinished: bool = False
+    _retry_at: float = math.inf
+    """When to ask the scorer again for the documents that it failed on. That may cost money, so the waits double."""
+    _retries: int = 0
 
     def keep_up(self) -> None:
         """Outwait any trouble with the cluster or the index, and say so once. Only the first round can be refused."""
@@ -69,7 +75,7 @@ class _Follower:
         while not self.stop.wait(pause):
             try:
                 (self._later_round if self._plan else self._first_round)()
-            except (ClusterError, _NotReady) as error:
+            except (ClusterError, NotEnrichedError, _NotReady) as error:
                 is_outage = isinstance(error, BusyClusterError | TimedOutError) or getattr(error, "status", 0) >= 500
                 if not (is_outage or self._plan):
                     raise
@@ -97,27 +103,34 @@ class _Follower:
     def _later_round(self) -> None:
         shards = shards_of(self.index)
         is_due = self._has_unfinished and time.monotonic() - self._finished_at > _FINISH_SECONDS
-        if self._checkpoint and not self._checkpoint.behind(shards) and not is_due:
+        retries = time.monotonic() > self._retry_at
+        if self._checkpoint and not (self._checkpoint.behind(shards) or is_due or retries):
             return
         layout = self.index.layout()
         self._stop_if_uninstalled(layout)
         try:
             options = self._options_for(layout)
-            plan = plan_enrich(self.index, options, self.scorer, self._stoppable(silent), self._checkpoint, is_due)
+            plan = plan_enrich(self.index, options, self.scorer, self._stoppable(silent), self._checkpoint, retries)
         except ClusterError:
             raise
         except FdidxError as error:
             raise _NotReady(str(error)) from None
         self._stop_if_uninstalled(plan.layout)
+        if retries:
+            self._retry_at, self._retries = math.inf, min(self._retries + 1, _MOST_DOUBLINGS)
         self._carry_out(plan, silent, is_due or _uuids(plan.layout) != self._enriched)
+        if self._retry_at == math.inf:
+            self._retries = 0
 
     def _carry_out(self, plan: EnrichPlan, progress: Progress, is_due: bool) -> None:
         unscored, drift = self.report.unscored, self.report.drift
         self._checkpoint = carry_out(self.index, plan, self.scorer, self._stoppable(progress), self.report)
         self._plan, self._enriched, self._has_unfinished = plan, _uuids(plan.layout), True
+        if self.report.unscored > unscored:
+            self._retry_at = min(self._retry_at, time.monotonic() + _FIRST_RETRY_SECONDS * 2**self._retries)
         if is_due and self._checkpoint:
             finish(self.index, plan, self._checkpoint, self.report)
-            self._finished_at, self._has_unfinished = time.monotonic(), self.report.unscored > unscored
+            self._finished_at, self._has_unfinished = time.monotonic(), False
         if self.report.drift and not drift:
             log.warning("The calibration no longer fits: %s. Run `recalibrate()`.", self.report.drift)
 

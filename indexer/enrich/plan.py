@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 
-from fdidx.cluster.client import patiently
 from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
@@ -21,6 +20,7 @@ from fdidx.indexer.scratch import DiskList
 from fdidx.indexer.upgrade import replaces_earlier_version
 from fdidx.query import stored
 from fdidx.records import Json, Progress
+from fdidx.retry import QUICK, retried
 
 
 class Job(Enum):
@@ -105,15 +105,14 @@ def plan_enrich(
     elif options.bins not in (None, fitted_bins):
         raise FdidxError(f"The bins are fitted already. Run `recalibrate(bins={options.bins})`.")
 
-    shards, since = _shards_if_permitted(index, layout), None
-    if shards and job is Job.CATCH_UP and not options.rescan:
-        since = checkpoint or (Checkpoint.load(index) if options.slice[1] == 1 else None)
-    some = None
-    if shards and since and since.fingerprint == fingerprint(layout, profile):
-        some = partial(_new_and_failed, index, since, shards, retries_failed)
+    shards = _shards_if_permitted(index, layout)
+    since = _since(index, options, checkpoint) if job is Job.CATCH_UP else None
+    holds = since and since.fingerprint == fingerprint(layout, profile)
+    some = partial(_new_and_failed, index, since, shards, retries_failed) if since and shards and holds else None
+    passed_over = ("current",) if retries_failed else ("current", "failed")
     texts, unchanged = each_once(
         survey(index, layout, profile, progress, options.slice, some),
-        wanted=lambda text: job is not Job.CATCH_UP or text.target.state != "current",
+        wanted=lambda text: job is not Job.CATCH_UP or text.target.state not in passed_over,
     )
     if some and not checkpoint:
         unchanged = max(index.count() - len(texts), 0)
@@ -131,11 +130,18 @@ def plan_enrich(
 
 def _shards_if_permitted(index: IndexClient, layout: Layout) -> list[Shard] | None:
     try:
-        return patiently(partial(every_shard, index, layout))
+        return retried(partial(every_shard, index, layout), QUICK)
     except ClusterError as error:
         if error.status != 403:
             raise
         return None
+
+
+def _since(index: IndexClient, options: EnrichOptions, given: Checkpoint | None) -> Checkpoint | None:
+    """The saved checkpoint is of the whole index, so a slice has none."""
+    if options.rescan:
+        return None
+    return given or (Checkpoint.load(index) if options.slice[1] == 1 else None)
 
 
 def _new_and_failed(

@@ -97,4 +97,4 @@ class Updater:
 def _plain_update(scored: ScoredText[StoredState], fd: Json) -> bulk.Write[ScoredText[StoredState]]:
     held = scored[0].target
     if_unchanged = {"if_seq_no": held.seq_no, "if_primary_term": held.primary_term}
-    return bulk.Write(scored, {"update": held.address | if_unchanged}, {"doc": {"fd": fd}})
+    return bulk.Write(scored, {"update": held.address | if_unchanged}, {"doc": {"fd": fd}, "detect_noop": False})
