@@ -193,6 +193,19 @@ def test_an_alias_that_is_swapped_takes_its_templates_along(index):
     assert everything(index) == before and by_template(index) == by_template(new)
 
 
+def test_an_index_that_has_left_its_alias_outlives_the_one_that_took_it(index):
+    old, new = beside(index, "old"), beside(index, "new")
+    owners_index(old, 30)
+    owners_index(new, 30)
+    index.cluster.send("PUT", f"/{old.name}/_alias/{index.name}")
+    index.enrich()
+    before = everything(old), ids(old.search(vector=QUERY))
+    swap = [{"remove": {"index": old.name, "alias": index.name}}, {"add": {"index": new.name, "alias": index.name}}]
+    index.cluster.send("POST", "/_aliases", {"actions": swap})
+    assert index.enrich().written == index.uninstall().written == 30
+    assert (everything(old), ids(beside(index, "old").search(vector=QUERY))) == before
+
+
 def test_uninstall_is_refused_through_one_tenants_alias(index):
     whole = beside(index, "all")
     owners_index(whole, 30)

@@ -49,7 +49,7 @@ def is_equal(held, wanted, trims):
     if isinstance(held, bool):
         return str(held).lower() == str(wanted).lower()
     if isinstance(held, str):
-        return (held.strip() if trims else held) in (wanted, wanted.strip())
+        return held.strip() == wanted.strip() if trims else held == wanted
     return held == (float(wanted) if "." in str(wanted) else int(wanted))
 
 
@@ -294,14 +294,28 @@ def enriched(new_index):
     properties = {
         "notes": {"type": "text"},
         "page": {"type": "keyword"},
+        "day": {"type": "date"},
         "flat": {"type": "flat_object"},
         "hidden": {"type": "object", "enabled": False},
         "team": {"type": "alias", "path": "kind"},
     }
     owners_index(index, 0, mapping={"properties": properties})
     own = {
-        "a": {"kind": "rct", "page": "10", "flat": {"x": {"y": "1"}}, "metadata": {"tenant": "acme"}},
-        "b": {"kind": "news", "page": "9", "hidden": {"x": 1}, "notes": "a", "metadata": {"tenant": "acme corp"}},
+        "a": {
+            "kind": "rct",
+            "page": "10",
+            "day": "2020-06-01",
+            "flat": {"x": {"y": "1"}},
+            "metadata": {"tenant": "acme"},
+        },
+        "b": {
+            "kind": "news",
+            "page": ["9", "50d"],
+            "day": "2021-01-01",
+            "hidden": {"x": 1},
+            "notes": "a",
+            "metadata": {"tenant": "acme corp"},
+        },
     }
     put(index, {name: source | {"body": FINDING, "vec": QUERY.tolist()} for name, source in own.items()})
     index.enrich(text_field="body", source_field="kind", source_map={"rct": "CLINICAL_RCT"})
@@ -310,15 +324,28 @@ def enriched(new_index):
 
 @pytest.mark.parametrize(
     "condition",
-    ["id=a", "team=rct", "flat.x.y=1", "metadata.tenant=acme", "metadata.tenant.keyword=acme", "source=CLINICAL_RCT"],
+    [
+        "id=a",
+        "day=2020",
+        "day=2020-06",
+        "day=2020-06-01",
+        "team=rct",
+        "flat.x.y=1",
+        "metadata.tenant=acme",
+        "metadata.tenant.keyword=acme",
+        "source=CLINICAL_RCT",
+    ],
 )
 def test_an_owners_fields_are_filtered_by_whole_values(enriched, condition):
     assert ids(enriched.search(vector=QUERY, filter=condition)) == ["a"]
     assert ids(enriched.search(vector=QUERY, filter=condition.replace("=", "!="))) == ["b"]
 
 
-def test_numbers_in_a_keyword_field_compare_as_numbers(enriched):
-    assert [ids(enriched.search(vector=QUERY, filter=f)) for f in ("page>9", "page<=9.5")] == [["a"], ["b"]]
+def test_ranges_take_keywords_as_numbers_and_a_year_as_the_whole_of_it(enriched):
+    assert [ids(enriched.search(vector=QUERY, filter=f)) for f in ("page>9", "page<=9.5", "day<=2020", "day>2020")] == [
+        ["a"],
+        ["b"],
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -326,6 +353,8 @@ def test_numbers_in_a_keyword_field_compare_as_numbers(enriched):
     [
         ("tenant!=acme", "Write metadata.tenant"),
         ("Kind!=rct", "Write kind"),
+        ("flat.x.y>0", "flat object"),
+        ("source!=rct", "rct is CLINICAL_RCT"),
         ("notes!=a", "mapped as text"),
         ("metadata!=x", "mapped as object"),
         ("hidden.x!=1", "does not index"),
@@ -343,6 +372,16 @@ def test_a_tier_excludes_documents_that_are_not_enriched_yet(index):
     index.enrich(source_field="kind", source_map={"blog": "NEWS"})
     put(index, {kind: {"body": FINDING, "kind": kind, "vec": QUERY.tolist()} for kind in ("blog", "NEWS", "other")})
     assert set(ids(index.search(vector=QUERY, filter="source!=NEWS"))) & {"blog", "NEWS", "other"} == {"other"}
+
+
+@pytest.mark.parametrize("mapped", [{"type": "keyword"}, {"type": "long"}, {"type": "text"}])
+def test_a_parent_excludes_chunks_that_are_not_enriched_yet(index, mapped):
+    written = owners_index(index, 4, mapping={"properties": {"paper": mapped}})
+    put(index, {name: source | {"paper": 7 if name == "d0" else 8} for name, source in written.items()})
+    index.enrich(text_field="body", parent_field="paper")
+    put(index, {"d0": written["d0"] | {"paper": 7}})
+    assert sorted(ids(index.search(vector=QUERY, filter=["id!=7", "id!=d1"], chunks=True))) == ["d2", "d3"]
+    assert mapped["type"] == "text" or ids(index.search(vector=QUERY, filter="id=7", chunks=True)) == ["d0"]
 
 
 def test_indexes_behind_an_alias_are_each_asked_in_their_own_way(index):

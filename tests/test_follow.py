@@ -105,7 +105,8 @@ def test_a_document_with_someone_elses_fd_fails_alone_and_on_every_run(index):
 def test_it_follows_an_alias_through_a_rollover_and_a_swap(index):
     send, name = index.cluster.send, index.name
     send("PUT", f"/{name}-000001", {"aliases": {name: {"is_write_index": True}}})
-    put(index, {d["id"]: {"body": d["text"], "notes": "x", "kind": "rct"} for d in documents(20)})
+    first = {d["id"]: {"body": d["text"], "notes": "x", "kind": "rct"} for d in documents(20)}
+    threading.Timer(1, put, [index, first]).start()  # It waits for them.
     with following(index, text_field="body", source_field="kind", source_map={"rct": "CLINICAL_RCT"}):
         send("POST", f"/{name}/_rollover")
         send("PUT", f"/{name}-000001/_settings", {"index.blocks.write": True})

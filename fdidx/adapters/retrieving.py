@@ -23,7 +23,7 @@ def search_options(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def in_metadata(key: object) -> str:
     """The field for a key of a document's metadata. An index that keeps those at the top understands it too."""
-    return f"metadata.{key}"
+    return "metadata." + str(key).removeprefix("metadata.")
 
 
 def one_of(field: str, values: object) -> Condition:

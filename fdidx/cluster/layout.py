@@ -111,10 +111,17 @@ class Layout:
 
     @cached_property
     def script_names(self) -> tuple[str, ...]:
-        """The profile's names that still lead here. A clone inherits its original's, and an alias can move on."""
+        """The profile's names that still lead here, aliases last. A clone inherits others, and an alias can move."""
         own = set().union(*(index.names for index in self.indexes))
         stored = (name for index in self.indexes if index.profile for name in index.profile.names)
-        return tuple(dict.fromkeys(name for name in stored if name in own))
+        concrete = {index.name for index in self.indexes}
+        return tuple(sorted(own.intersection(stored), key=lambda name: (name not in concrete, name)))
+
+    @property
+    def wanted_names(self) -> tuple[str, ...]:
+        """Those, and the one in use. An index that is alone behind an alias needs its own too, for when it leaves."""
+        alone = [index.name for index in self.indexes if len(self.indexes) == 1]
+        return tuple(sorted({*alone, *self.script_names, self.name}))
 
     def suggestion(self, name: str) -> str:
         """A sentence for an error, if some field is likely to be the one that was meant."""

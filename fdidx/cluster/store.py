@@ -83,5 +83,4 @@ class ProfileStore:
 
 def _dumped(profile: Profile, layout: Layout) -> Json:
     """With only those names that lead to this index, so that work on a copy never touches its original's scripts."""
-    names = tuple(dict.fromkeys((*layout.script_names, layout.name)))
-    return profile.updated(names=names).model_dump(mode="json")
+    return profile.updated(names=layout.wanted_names).model_dump(mode="json")

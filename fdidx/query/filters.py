@@ -1,6 +1,6 @@
 """Filters as query DSL. Each is applied exactly or refused, since one that matches too much is a leak."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from fdidx.cluster.layout import Layout
@@ -10,8 +10,9 @@ from fdidx.query.conditions import AllOf, AnyOf, Condition, Equals, Exists, Fiel
 from fdidx.query.mapped_fields import all_of, any_of, mapped_clause, none_of, require_indexed, unknown_field
 from fdidx.query.tagged_fields import TaggedFields, by_tags
 from fdidx.records import Json, is_true, tier
-from fdidx.tags import as_text
+from fdidx.tags import Value, as_number, as_text
 
+_NOT_ENRICHED = none_of({"exists": {"field": "fd.hash"}})
 _METADATA = "metadata."
 _MAPPED_ROLES = ("id", "source", "pmid", "doi", "year", "journal", "publication_types", "retracted")
 _ROLES = {name: role for role in (*_MAPPED_ROLES, "title") for name in NAMES[role]}
@@ -54,29 +55,47 @@ class Filters:
         if name.startswith(_METADATA) and "metadata" not in layout.fields:  # As in an index of Haystack's.
             return self._enriched(replace(test, field=name.removeprefix(_METADATA)), negated)
         if name in ("id", "_id"):
-            return self._by_id(test)
+            return self._by_owners_id(test, negated)
         if name == "source":
             return self._by_owners_label(test, negated)
         return mapped_clause(layout, test, negated)
 
+    def _by_owners_id(self, test: FieldTest, negated: bool) -> Json:
+        """The owner's parent field is current, where `fd.document` may be missing or old."""
+        parent = self.layout.profile.parent_field
+        if not (parent and isinstance(test, Equals)):
+            return self._by_id(test)
+        by_parent = self._if_filterable(parent, test.values)
+        if by_parent is None:
+            return any_of(self._by_id(test), _NOT_ENRICHED) if negated else self._by_id(test)
+        own_id = {"ids": {"values": list(map(str, test.values))}}
+        return any_of(self._by_id(test) if negated else own_id, by_parent)
+
     def _by_owners_label(self, test: FieldTest, negated: bool) -> Json:
         """By tier. A document that `enrich` has yet to see is excluded by the label that will give it one."""
-        profile = self.layout.profile
-        if not profile.source_field:
+        field, by_label = self.layout.profile.source_field, self.layout.profile.source_map
+        if not field:
             raise unknown_field(self.layout, "source")
+        tiers = {tier(as_text(value)) for value in test.values} if isinstance(test, Equals) else set()
+        for label in tiers & by_label.keys() - set(map(tier, by_label.values())):
+            raise FdidxError(
+                f"The filter source goes by tier, and {label} is {tier(by_label[label])}. Write that, or use {field}."
+            )
         by_tier = self._by_tier(test, negated)
         if not negated:
             return by_tier
-        not_enriched = none_of({"exists": {"field": "fd.hash"}})
-        if not isinstance(test, Equals):
-            return any_of(by_tier, not_enriched)
-        tiers = {tier(as_text(value)) for value in test.values}
-        labels = {label for label, name in profile.source_map.items() if tier(name) in tiers}
-        labels |= {spelling for name in tiers for spelling in (name, name.lower())} - profile.source_map.keys()
+        labels = {label for label, name in by_label.items() if tier(name) in tiers}
+        labels |= {spelling for name in tiers for spelling in (name, name.lower())} - by_label.keys()
+        return any_of(by_tier, (tiers and self._if_filterable(field, labels)) or _NOT_ENRICHED)
+
+    def _if_filterable(self, field: str, values: Collection[Value]) -> Json | None:
+        """The documents with one of these values in a field of the owner's, unless that cannot be asked exactly."""
+        if self.layout.fields.get(field, {}).get("type") in ("long", "integer"):
+            values = [value for value in values if as_number(value) is not None]
         try:
-            return any_of(by_tier, mapped_clause(self.layout, Equals(profile.source_field, tuple(labels)), negated))
-        except FdidxError:  # The label cannot be searched for, so any such document may have it.
-            return any_of(by_tier, not_enriched)
+            return mapped_clause(self.layout, Equals(field, tuple(values)), negated=True)
+        except FdidxError:
+            return None
 
     def _ingested(self, test: FieldTest, negated: bool) -> Json:
         """A name means the record's own field, or else the role that `ingest` read a field of that name as."""

@@ -1,10 +1,12 @@
 """Filtering on a field that OpenSearch has mapped: by a query that is exact for its type, or not at all."""
 
+import re
+
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.errors import FdidxError
 from fdidx.query.conditions import Compares, Equals, Exists, FieldTest
 from fdidx.records import Json
-from fdidx.tags import as_number, as_text
+from fdidx.tags import Value, as_number, as_text
 
 NOTHING: Json = {"match_none": {}}
 
@@ -12,8 +14,9 @@ _WHOLE_TEXT = ("keyword", "constant_keyword", "wildcard", "flat_object")
 _TYPED = """boolean byte date date_nanos double float half_float integer ip long scaled_float short unsigned_long
 version""".split()
 _SIGNS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-# A range of keywords would put 10 before 9.
+# A range of keywords would put 10 before 9. Java would read 5d as a number.
 _AS_NUMBERS = """for (def text : doc[params.field]) {
+  if (text.isEmpty() || !Character.isDigit(text.charAt(text.length() - 1))) { continue }
   try { if (Double.parseDouble(text) %s params.bound) { return true } } catch (NumberFormatException e) {}
 }
 return false"""
@@ -67,8 +70,12 @@ def _for_type(name: str, field: Json, test: FieldTest, negated: bool) -> Json:
     kind = field.get("type", "object")
     if isinstance(test, Exists) and kind in (*_TYPED, "text"):
         return {"exists": {"field": name}}
+    if kind == "flat_object" and isinstance(test, Compares):
+        raise FdidxError(f"{name} is in a flat object, which holds only text, so a range on it could not be exact.")
     if kind in _WHOLE_TEXT:
         return _on_whole_text(name, field, test, negated)
+    if kind.startswith("date") and "format" not in field and not isinstance(test, Exists):
+        return _on_dates(name, test)
     if kind in _TYPED and isinstance(test, Equals):
         return {"terms": {name: [as_text(value) for value in test.values]}}
     if kind in _TYPED and isinstance(test, Compares):
@@ -80,6 +87,18 @@ def _for_type(name: str, field: Json, test: FieldTest, negated: bool) -> Json:
         f"{name} is mapped as {kind}, which does not hold whole values, so a filter on it could not be exact. "
         "Filter on a keyword, a number or a date, or pass a query of your own."
     )
+
+
+def _on_dates(name: str, test: Equals | Compares) -> Json:
+    """A year or a month stands for the whole of it. OpenSearch would take its first day."""
+
+    def whole(value: Value) -> str:
+        text = as_text(value)
+        return text + ("||/y" if re.fullmatch(r"\d{4}", text) else "||/M" if re.fullmatch(r"\d{4}-\d\d", text) else "")
+
+    if isinstance(test, Compares):
+        return {"range": {name: {test.bound: whole(test.value)}}}
+    return any_of(*({"range": {name: {"gte": whole(value), "lte": whole(value)}}} for value in test.values))
 
 
 def _on_whole_text(name: str, field: Json, test: FieldTest, negated: bool) -> Json:
@@ -97,8 +116,10 @@ def _on_whole_text(name: str, field: Json, test: FieldTest, negated: bool) -> Js
     return {"exists": {"field": name}} if isinstance(test, Exists) else {"range": {name: {test.bound: test.value}}}
 
 
-def _spellings(value: str | float) -> list[str]:
+def _spellings(value: Value) -> list[str]:
     """A keyword field keeps JSON's 5.0 and 5 apart."""
+    if isinstance(value, str) and value != value.strip():
+        return [value]
     text = as_text(value)
     if text in ("true", "false"):
         return [text, text.title(), text.upper()]

@@ -95,6 +95,8 @@ class _Follower:
                 self._checkpoint.save(self.index)
 
     def _first_round(self) -> None:
+        if not (self.index.layout().installed or self.index.count()):
+            raise BusyClusterError(f"{self.index.name} has no documents yet.")
         plan = plan_enrich(self.index, self.options, self.scorer, self._stoppable(self.progress))
         self.report.unchanged = plan.unchanged
         self._carry_out(plan, self.progress, is_due=True)

@@ -57,7 +57,7 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
     old = layout.installed
     is_first_run = not old
     changes = format_changes(old) if old else ProfileChanges(infer_source=True)
-    changes["names"] = tuple(dict.fromkeys((*layout.script_names, layout.name)))
+    changes["names"] = layout.wanted_names
     if old and old.is_leaving:  # An uninstall was given up.
         changes["is_leaving"] = False
     if options.text_field or is_first_run:
