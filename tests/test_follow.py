@@ -102,6 +102,16 @@ def test_a_document_with_someone_elses_fd_fails_alone_and_on_every_run(index):
     assert stored(index)["theirs"]["fd"] == {"mine": 1}
 
 
+def test_runs_on_an_index_with_nothing_to_score_do_not_grow_its_mapping(index):
+    owners_index(index, 0)
+    mappings = []
+    for name in "abc":
+        put(index, {name: {"body": "Die Behandlung mit velotrin wurde von der Klinik beendet."}})
+        assert index.enrich().unreadable == 1
+        mappings.append(index.cluster.send("GET", f"/{index.name}/_mapping"))
+    assert mappings[0] == mappings[2]
+
+
 def test_it_follows_an_alias_through_a_rollover_and_a_swap(index):
     send, name = index.cluster.send, index.name
     send("PUT", f"/{name}-000001", {"aliases": {name: {"is_write_index": True}}})

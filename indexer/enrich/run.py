@@ -51,7 +51,8 @@ def carry_out(
     elif plan.texts or plan.options.slice[1] == 1:
         calibration, scores = scoring.calibrated(plan.texts, scorer, plan.bins, progress, plan.profile.store_claims)
         fitted = plan.profile.updated(calibration=calibration, scorer_identity=scorer.identity, scale_count=0)
-        layout = store.save_first(fitted, seen=plan.layout)
+        has_no_news = plan.job is Job.FIRST_RUN and plan.layout.installed and not calibration.count
+        layout = store.update(**plan.changes) if has_no_news else store.save_first(fitted, seen=plan.layout)
     else:
         return None  # An empty slice has nothing to fit a calibration to.
     scoring.require_same_scorer(layout.profile, scorer)  # Another writer may have been first.
