@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fdidx.cli import evaluating, quoting, searching, serving, writing
+from fdidx.cli import evaluating, quoting, searching, serving, status, writing
 from fdidx.cli.terminal import Messages, clean, erase_progress
 from fdidx.cli.wording import in_flags
 from fdidx.errors import FdidxError
@@ -43,6 +43,6 @@ def main(debug: bool) -> None:
     """
 
 
-for module in (serving, writing, searching, quoting, evaluating):
+for module in (serving, writing, status, searching, quoting, evaluating):
     for command in module.COMMANDS:
         main.add_command(command)
