@@ -77,7 +77,7 @@ class Filters:
         if not field:
             raise unknown_field(self.layout, "source")
         tiers = {tier(as_text(value)) for value in test.values} if isinstance(test, Equals) else set()
-        for label in tiers & by_label.keys() - set(map(tier, by_label.values())):
+        if label := min(tiers.intersection(by_label) - set(map(tier, by_label.values())), default=None):
             raise FdidxError(
                 f"The filter source goes by tier, and {label} is {tier(by_label[label])}. Write that, or use {field}."
             )
