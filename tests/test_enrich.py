@@ -282,7 +282,7 @@ def test_a_concurrent_edit_wins_and_is_scored_again(index, url):
     written, pending = owners_index(index), [True]
 
     def interfere(*asked):
-        if is_write(*asked) and pending and pending.pop():
+        if is_write(*asked) and b'"d6"' in asked[-1] and pending and pending.pop():
             put(index, {"d5": written["d5"] | {"body": "Pain fell by 9%."}})
             index.cluster.send("DELETE", f"/{index.name}/_doc/d6")
 

@@ -77,7 +77,7 @@ def test_a_write_during_a_run_is_not_passed_over(index):
     written, pending = owners_index(index, 30), [True]
 
     def write(method, path, headers, body):
-        if b'{"index":' in body and pending and pending.pop():
+        if b'{"index":' in body and b'"d0"' in body and pending and pending.pop():
             put(index, {"late": written["d0"]})
 
     with Gateway(index.cluster.url, write) as gateway:
