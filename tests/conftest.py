@@ -49,14 +49,19 @@ def cluster(url):
     return Cluster.at(url)
 
 
+def forget(cluster, prefix):
+    """Delete indexes and their scripts. Each change writes all the scripts again, so they must not pile up."""
+    cluster.send("DELETE", f"/{prefix}*")
+    state = cluster.send("GET", "/_cluster/state/metadata", filter_path=f"metadata.stored_scripts.*{prefix}*.lang")
+    for script in state.get("metadata", {}).get("stored_scripts", {}):
+        cluster.send("DELETE", f"/_scripts/{script}")
+
+
 @pytest.fixture(scope="session")
 def new_index(url, cluster):
     prefix = f"test-{uuid.uuid4().hex[:6]}"
     yield lambda: Index(f"{prefix}-{uuid.uuid4().hex[:6]}", url)
-    cluster.send("DELETE", f"/{prefix}-*")
-    state = cluster.send("GET", "/_cluster/state/metadata", filter_path=f"metadata.stored_scripts.*{prefix}*.lang")
-    for script in state.get("metadata", {}).get("stored_scripts", {}):
-        cluster.send("DELETE", f"/_scripts/{script}")
+    forget(cluster, prefix)
 
 
 @pytest.fixture
@@ -64,7 +69,7 @@ def index(new_index):
     index = new_index()
     yield index
     with suppress(FdidxError):
-        index.cluster.send("DELETE", f"/{index.name}*")
+        forget(index.cluster, index.name)
 
 
 @pytest.fixture(scope="session")

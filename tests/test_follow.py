@@ -13,7 +13,9 @@ import pytest
 
 from fdidx import FdidxError, Index, LocalServer, Scorer, TextScore
 from fdidx.cluster.errors import ClusterError
+from fdidx.cluster.index_client import IndexClient
 from fdidx.density.offline import score_text
+from fdidx.indexer.enrich.checkpoint import Checkpoint
 from tests.corpus import documents, owners_index, put, stored, text, versions
 from tests.standins.gateway import Gateway
 
@@ -134,6 +136,7 @@ def test_it_follows_an_alias_through_a_rollover_and_a_swap(index):
 def test_it_keeps_what_others_set_and_stops_when_fd_is_uninstalled(index):
     written = owners_index(index, 30)
     with following(index, authority={"NEWS": 0.1}) as run:
+        eventually(lambda: Checkpoint.load(IndexClient(index.cluster, index.name)))  # Its first round has ended.
         index.enrich(authority={"NEWS": 0.2})
         index.recalibrate(bins=2)
         put(index, {"d0": written["d0"]})
