@@ -1,8 +1,8 @@
 """Haystack's filters."""
 
-from fdidx.adapters.retrieving import in_metadata, one_of
+from fdidx.adapters.retrieving import OPERATORS, compared, in_metadata
 from fdidx.errors import FdidxError
-from fdidx.query.conditions import BOUNDS, AllOf, AnyOf, Compares, Condition, Equals, Exists, Not
+from fdidx.query.conditions import AllOf, AnyOf, Condition, Exists, Not
 
 
 def condition(filters: object) -> Condition:
@@ -16,17 +16,10 @@ def condition(filters: object) -> Condition:
             return Not(AllOf(tuple(map(condition, parts))))
         case {"field": str(name), "operator": str(operator), "value": value, **rest} if not rest:
             field = "_id" if name == "id" else in_metadata(name.removeprefix("meta."))
-            match operator:
-                case "==":
-                    return Not(Exists(field)) if value is None else Equals(field, (value,))
-                case "!=":
-                    return Exists(field) if value is None else Not(Equals(field, (value,)))
-                case "in":
-                    return one_of(field, value)
-                case "not in":
-                    return Not(one_of(field, value))
-                case _ if operator in BOUNDS:
-                    return Compares(field, BOUNDS[operator], value)
+            if value is None and operator in ("==", "!="):
+                return Not(Exists(field)) if operator == "==" else Exists(field)
+            if operator in OPERATORS:
+                return compared(field, operator, value)
     raise FdidxError(
         f"Cannot read the filter {filters!r:.100}. Give a field, an operator and a value, or AND, OR or NOT as the "
         "operator of some conditions."

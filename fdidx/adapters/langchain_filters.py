@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from fdidx.adapters.retrieving import in_metadata, one_of
+from fdidx.adapters.retrieving import compared, in_metadata
 from fdidx.errors import FdidxError
-from fdidx.query.conditions import BOUNDS, AllOf, AnyOf, Compares, Condition, Equals, Exists, Not, is_query, parse
+from fdidx.query.conditions import BOUNDS, AllOf, AnyOf, Condition, Exists, Not, is_query, parse
 from fdidx.records import Json
 
-_BOUNDS = {f"${bound}": bound for bound in BOUNDS.values()}
+_OPERATORS = {"$eq": "==", "$ne": "!=", "$neq": "!=", "$in": "in", "$nin": "not in"}
+_OPERATORS |= {f"${bound}": sign for sign, bound in BOUNDS.items()}
 
 
 def condition(filter: Any) -> Condition:
@@ -43,19 +44,10 @@ def _entry(key: str, value: Any) -> Condition:
 
 
 def _test(field: str, operator: str, operand: Any) -> Condition:
-    match operator:
-        case "$eq":
-            return Equals(field, (operand,))
-        case "$ne" | "$neq":
-            return Not(Equals(field, (operand,)))
-        case "$in":
-            return one_of(field, operand)
-        case "$nin":
-            return Not(one_of(field, operand))
-        case _ if operator in _BOUNDS:
-            return Compares(field, _BOUNDS[operator], operand)
-        case "$exists" if isinstance(operand, bool):
-            return Exists(field) if operand else Not(Exists(field))
+    if operator in _OPERATORS:
+        return compared(field, _OPERATORS[operator], operand)
+    if operator == "$exists" and isinstance(operand, bool):
+        return Exists(field) if operand else Not(Exists(field))
     raise FdidxError(
         f"Cannot read {operator} in the filter on {field}. Use $eq, $ne, $in, $nin, $gt, $gte, $lt, $lte or $exists."
     )

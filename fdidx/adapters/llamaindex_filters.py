@@ -4,9 +4,11 @@ from typing import Any
 
 from llama_index.core.vector_stores.types import FilterCondition, FilterOperator, MetadataFilter, MetadataFilters
 
-from fdidx.adapters.retrieving import in_metadata, one_of
+from fdidx.adapters.retrieving import OPERATORS, compared, in_metadata
 from fdidx.errors import FdidxError
-from fdidx.query.conditions import BOUNDS, AllOf, AnyOf, Compares, Condition, Equals, Exists, Not
+from fdidx.query.conditions import AllOf, AnyOf, Condition, Equals, Exists, Not
+
+_OTHER_SPELLINGS = {"contains": "==", "any": "in", "nin": "not in"}
 
 
 def condition(filters: MetadataFilters) -> Condition:
@@ -24,19 +26,11 @@ def condition(filters: MetadataFilters) -> Condition:
 def _test(filter: MetadataFilter) -> Condition:
     field = in_metadata(filter.key)
     value: Any = filter.value
-    match filter.operator:
-        case FilterOperator.EQ | FilterOperator.CONTAINS:
-            return Equals(field, (value,))
-        case FilterOperator.NE:
-            return Not(Equals(field, (value,)))
-        case FilterOperator.IN | FilterOperator.ANY:
-            return one_of(field, value)
-        case FilterOperator.NIN:
-            return Not(one_of(field, value))
-        case FilterOperator.ALL if isinstance(value, list):
-            return AllOf((Exists(field), *(Equals(field, (each,)) for each in value)))
-        case FilterOperator.IS_EMPTY:
-            return Not(Exists(field))
-        case operator if operator.value in BOUNDS:
-            return Compares(field, BOUNDS[operator.value], value)
+    operator = _OTHER_SPELLINGS.get(filter.operator.value, filter.operator.value)
+    if operator in OPERATORS:
+        return compared(field, operator, value)
+    if filter.operator is FilterOperator.ALL and isinstance(value, list):
+        return AllOf((Exists(field), *(Equals(field, (each,)) for each in value)))
+    if filter.operator is FilterOperator.IS_EMPTY:
+        return Not(Exists(field))
     raise FdidxError(f"The filter {filter.key} {filter.operator.name} {value!r:.60} cannot be applied exactly.")

@@ -5,8 +5,11 @@ from dataclasses import fields
 from typing import Any
 
 from fdidx.errors import FdidxError
-from fdidx.query.conditions import AllOf, Condition, Equals, parse
+from fdidx.query.conditions import BOUNDS, AllOf, Compares, Condition, Equals, Not, parse
 from fdidx.query.options import SearchOptions
+
+OPERATORS = ("==", "!=", "in", "not in", *BOUNDS)
+"""What every framework's filters can say, each in its own spelling."""
 
 _OPTIONS = [field.name for field in fields(SearchOptions)]
 
@@ -26,7 +29,12 @@ def in_metadata(key: object) -> str:
     return "metadata." + str(key).removeprefix("metadata.")
 
 
-def one_of(field: str, values: object) -> Condition:
-    if not isinstance(values, list | tuple | set):
-        raise FdidxError(f"The filter on {field} needs a list of values, not {values!r:.60}.")
-    return Equals(field, tuple(values))
+def compared(field: str, operator: str, value: Any) -> Condition:
+    """The condition for one of `OPERATORS`."""
+    if operator in BOUNDS:
+        return Compares(field, BOUNDS[operator], value)
+    takes_a_list = operator in ("in", "not in")
+    if takes_a_list and not isinstance(value, list | tuple | set):
+        raise FdidxError(f"The filter on {field} needs a list of values, not {value!r:.60}.")
+    equals = Equals(field, tuple(value) if takes_a_list else (value,))
+    return Not(equals) if operator in ("!=", "not in") else equals
