@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fdidx.cluster.index_client import Request
 from fdidx.query import requests
 from fdidx.query.candidates import Candidate
+from fdidx.query.mapped_fields import all_of
 from fdidx.query.options import DEEPEST
 from fdidx.query.plan import SearchPlan
 from fdidx.query.queries import Query
@@ -41,7 +42,7 @@ def fetched(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Can
 
 def _request(plan: SearchPlan, query: Query, ids: list[str]) -> Request:
     """An id can be on several shards, by routing or behind an alias, and be another tenant's there."""
-    wanted = {"bool": {"filter": [{"ids": {"values": ids}}, *([plan.filter] if plan.filter else [])]}}
+    wanted = all_of({"ids": {"values": ids}}, *([plan.filter] if plan.filter else []))
     size = min(len(ids) * plan.shards, DEEPEST)
     body = {"query": wanted} | requests.documents_with_cosines(plan, query, size)
     return Request(body, requests.url_params(plan, query))

@@ -4,7 +4,7 @@ import re
 
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.errors import FdidxError
-from fdidx.query.conditions import Compares, Equals, Exists, FieldTest
+from fdidx.query.conditions import BOUNDS, Compares, Equals, Exists, FieldTest
 from fdidx.records import Json
 from fdidx.tags import Value, as_number, as_text
 
@@ -13,7 +13,7 @@ NOTHING: Json = {"match_none": {}}
 _WHOLE_TEXT = ("keyword", "constant_keyword", "wildcard", "flat_object")
 _TYPED = """boolean byte date date_nanos double float half_float integer ip long scaled_float short unsigned_long
 version""".split()
-_SIGNS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_SIGNS = {bound: sign for sign, bound in BOUNDS.items()}
 # A range of keywords would put 10 before 9. Java would read 5d as a number.
 _AS_NUMBERS = """for (def text : doc[params.field]) {
   if (text.isEmpty() || !Character.isDigit(text.charAt(text.length() - 1))) { continue }

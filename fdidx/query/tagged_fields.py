@@ -1,6 +1,7 @@
 """Filtering on the fields of an index that `ingest` made, most of which only `fd.tags` knows of."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from fdidx import tags
@@ -24,7 +25,6 @@ class Census(NamedTuple):
 
     is_known: bool
     is_cut_short: bool
-    has_untagged: bool
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,16 @@ class TaggedFields:
     index: IndexClient
     _known: dict[str, Census] = field(default_factory=dict)
 
+    @cached_property
+    def _has_untagged(self) -> bool:
+        return self.index.has_any(UNTAGGED)
+
     def census(self, name: str) -> Census:
         """Asks the index once for each name."""
         if name not in self._known:
-            has_untagged = self.index.has_any(UNTAGGED)
-            in_format_1 = [{"prefix": {"fd.tags": f"{name}="}}] if has_untagged else []
+            in_format_1 = [{"prefix": {"fd.tags": f"{name}="}}] if self._has_untagged else []
             is_known = self.index.has_any(any_of(has_tag(tags.present(name)), *in_format_1))
-            self._known[name] = Census(is_known, self.index.has_any(has_tag(tags.left_out(name))), has_untagged)
+            self._known[name] = Census(is_known, self.index.has_any(has_tag(tags.left_out(name))))
         return self._known[name]
 
     def clause(self, test: FieldTest, negated: bool) -> Json:
@@ -49,7 +52,7 @@ class TaggedFields:
                 f"A long document has over {tags.MOST_COPIED:,} values in {name}, which is more than its chunks can "
                 "share, so a filter on it could not be exact. Ingest it with fewer."
             )
-        if census.has_untagged and (negated or isinstance(test, Exists) or not census.is_known):
+        if self._has_untagged and (negated or isinstance(test, Exists) or not census.is_known):
             raise FdidxError(
                 f"Some documents in {self.index.name} were not written by this version's ingest, so the filter on "
                 f"{name} could not be exact. Run `enrich()` once."
@@ -57,7 +60,7 @@ class TaggedFields:
         if not census.is_known:
             raise FdidxError(f"No document in {self.index.name} has a value in {name!r} to filter on. Check its name.")
         passing = by_tags(test)
-        if census.has_untagged:
+        if self._has_untagged:
             return any_of(passing, _by_format_1_tags(test))
         # The census is a few seconds old, so what has been written since must not slip past an exclusion.
         return any_of(passing, UNTAGGED, has_tag(tags.left_out(name))) if negated else passing
