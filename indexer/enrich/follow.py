@@ -15,7 +15,7 @@ from fdidx.errors import FdidxError
 from fdidx.indexer.enrich.checkpoint import Checkpoint, shards_of
 from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.plan import EnrichPlan, plan_enrich
-from fdidx.indexer.enrich.run import carry_out, finish
+from fdidx.indexer.enrich.run import carry_out, finish, save_checkpoint
 from fdidx.indexer.report import Report
 from fdidx.records import Progress, silent
 
@@ -61,13 +61,16 @@ class _Follower:
     _plan: EnrichPlan | None = None
     """That of the last whole round."""
     _checkpoint: Checkpoint | None = None
-    _enriched: set[str] = field(default_factory=set)
-    """The UUIDs of the indexes in the last round."""
     _finished_at: float = 0.0
     _has_unfinished: bool = False
     _retry_at: float = math.inf
     """When to ask the scorer again for the documents that it failed on. That may cost money, so the waits double."""
     _retries: int = 0
+
+    @property
+    def _enriched(self) -> set[str]:
+        """The UUIDs of the indexes in the last round."""
+        return _uuids(self._plan.layout) if self._plan else set()
 
     def keep_up(self) -> None:
         """Outwait any trouble with the cluster or the index, and say so once. Only the first round can be refused."""
@@ -90,9 +93,9 @@ class _Follower:
 
     def save(self) -> None:
         """Without the checkpoint the next run only reads more, so a cluster that is down is no error."""
-        if self._checkpoint and self._has_unfinished and self.options.slice[1] == 1 and not self.report.failed:
+        if self._plan and self._checkpoint and self._has_unfinished:
             with suppress(ClusterError):
-                self._checkpoint.save(self.index)
+                save_checkpoint(self.index, self._plan, self._checkpoint, self.report)
 
     def _first_round(self) -> None:
         if not (self.index.layout().installed or self.index.count()):
@@ -127,7 +130,7 @@ class _Follower:
     def _carry_out(self, plan: EnrichPlan, progress: Progress, is_due: bool) -> None:
         unscored, drift = self.report.unscored, self.report.drift
         self._checkpoint = carry_out(self.index, plan, self.scorer, self._stoppable(progress), self.report)
-        self._plan, self._enriched, self._has_unfinished = plan, _uuids(plan.layout), True
+        self._plan, self._has_unfinished = plan, True
         if self.report.unscored > unscored:
             self._retry_at = min(self._retry_at, time.monotonic() + _FIRST_RETRY_SECONDS * 2**self._retries)
         if is_due and self._checkpoint:

@@ -69,9 +69,14 @@ def carry_out(
 
 
 def finish(index: IndexClient, plan: EnrichPlan, checkpoint: Checkpoint, report: Report) -> None:
-    """Measure the index, and save the checkpoint unless that would pass over a document."""
+    """Measure the index, and save the checkpoint."""
     before = plan.layout.installed
     report.drift = measure_index(index, anew=bool(before and before.vector != plan.profile.vector))
+    save_checkpoint(index, plan, checkpoint, report)
+
+
+def save_checkpoint(index: IndexClient, plan: EnrichPlan, checkpoint: Checkpoint, report: Report) -> None:
+    """Unless the next run would then pass over a document: one of another slice, or one that was not written."""
     if checkpoint.done and plan.options.slice[1] == 1 and not report.failed:
         checkpoint.save(index)
 
