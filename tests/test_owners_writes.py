@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from fdidx import FdidxError, Index
 from fdidx.cluster import rewrite, verbatim
-from tests.corpus import documents, ids, owners_index, put, stored, versions
+from tests.corpus import documents, ids, last_writes, owners_index, put, stored, versions
 from tests.standins.gateway import Gateway
 
 ODD = '{ "body" : "Pain fell by 30% \\u00e9 😀.",\n "code": 250.10, "x": [1.2345678901234567890123, 1E2, {"fd": 1}] }'
+EXTERNAL = {"version": 500, "version_type": "external"}
 CODES = {"properties": {"body": {"type": "text"}, "code": {"type": "keyword"}, "x": {"enabled": False}}}
 
 
@@ -104,20 +105,33 @@ def test_an_edit_at_the_last_moment_wins(index, run, action):
 
 
 @pytest.mark.parametrize("run", [Index.enrich, Index.uninstall])
-@pytest.mark.parametrize("version", [{}, {"version": 500, "version_type": "external"}], ids=["internal", "external"])
-@pytest.mark.parametrize("memory", ["60s", "0s"])
-def test_a_delete_at_the_last_moment_stays(index, run, version, memory):
+@pytest.mark.parametrize(
+    ("version", "memory", "memory_then"),
+    [({}, "60s", "60s"), (EXTERNAL, "60s", "60s"), ({}, "0s", "0s"), ({}, "60s", "0s"), (EXTERNAL, "60s", "0s")],
+)
+def test_a_delete_at_the_last_moment_stays(index, run, version, memory, memory_then):
     put(index, owners_index(index, 12, settings={"index.gc_deletes": memory}), **version)
     if run is Index.uninstall:
         index.enrich()
 
     def delete():
+        index.cluster.send("PUT", f"/{index.name}/_settings", {"index.gc_deletes": memory_then})
         raw(index, "DELETE", "_doc/d5?refresh").raise_for_status()
         time.sleep(0.3)  # The server's clock ticks five times a second.
 
     with just_before_the_write(index, delete) as watched:
         assert run(watched).written == 11
     assert "d5" not in stored(index)
+
+
+def test_external_versions_on_an_index_that_forgets_deletes_are_not_written(index):
+    put(index, owners_index(index, 12, settings={"index.gc_deletes": "5s"}), **EXTERNAL)
+    before = last_writes(index)
+    with pytest.raises(FdidxError, match="gc_deletes to 40s"):
+        index.enrich()
+    assert last_writes(index) == before
+    index.cluster.send("PUT", f"/{index.name}/_settings", {"index.gc_deletes": None})
+    assert index.enrich().written == 12
 
 
 def test_a_source_that_has_waited_is_read_again(index, monkeypatch):

@@ -120,8 +120,13 @@ class Rewriter:
             return ndjson([{"update": address | held.if_unchanged}, update])
         if fd:
             source = verbatim.with_fd(source, old | fd)
-        remembers_deletes = index.seconds_to_forget_deletes >= _SHORTEST_MEMORY
-        if index.data_stream or not (remembers_deletes or held.is_versioned_externally):
+        forgets_deletes = index.seconds_to_forget_deletes < _SHORTEST_MEMORY
+        if forgets_deletes and held.is_versioned_externally:
+            raise FdidxError(
+                f"{index.name} has external versions, and forgets a delete so soon that a write could bring a document "
+                f"back. Set its index.gc_deletes to {_SHORTEST_MEMORY}s or more; OpenSearch's default is 60s."
+            )
+        if index.data_stream or forgets_deletes:
             return _index_request(address | held.if_unchanged, source)
         return _same_version_request(address, held.version, source)
 
