@@ -14,10 +14,12 @@ from tests.test_readers import article
 TEXTS = [record["text"] * 2 for record in documents(100)]
 READ = """import sys
 from fdidx.indexer.ingest.catalogue import Catalogue
-from fdidx.indexer.readers.files import ReadOptions, read
+from fdidx.indexer.readers.files import read
+from fdidx.indexer.readers.roles import ReadOptions
 from fdidx.indexer.report import Report
-from fdidx.records import silent
-assert len(Catalogue(read(sys.argv[1], ReadOptions()), Report(), silent)) == int(sys.argv[2])"""
+catalogue = Catalogue(Report())
+catalogue.read(read(sys.argv[1], ReadOptions()))
+assert len(catalogue) == int(sys.argv[2])"""
 FORMATS = {
     "JSON Lines": ("", lambda r: json.dumps(r) + "\n", ""),
     "JSON array": ("[", lambda r: "," * (r["id"] > 1) + json.dumps(r), "]"),

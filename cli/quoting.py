@@ -84,8 +84,8 @@ def _refuse_all_but(flag: str, *allowed: str) -> None:
 
 def _records(file: str, reading: dict[str, Any]) -> Iterator[Json]:
     """A file's documents, read as `ingest` would."""
-    from fdidx.indexer.readers.fields import ReadOptions
     from fdidx.indexer.readers.files import read
+    from fdidx.indexer.readers.roles import ReadOptions
 
     for item in read(file, ReadOptions(**reading)):
         if isinstance(item, Document):

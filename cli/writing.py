@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fdidx.cli import options
-from fdidx.cli.terminal import ProgressLine, erase_progress, print_json, say
+from fdidx.cli.terminal import ProgressLine, clean, erase_progress, print_json, say
 from fdidx.cli.wording import in_flags
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
         problems = [replace(problem, message=in_flags(problem.message)) for problem in report.problems]
         print_json(replace(report, problems=problems))
     else:
+        for verb, names in (("replace", report.replaced_ids), ("delete", report.deleted_ids)):
+            for name in names if report.dry_run else ():
+                click.echo(f"Would {verb} {clean(name)}")
         spent = f"\n{'Estimate' if report.dry_run else 'Spent'}: {report.usage}" if report.usage else ""
         click.echo(f"{report}{spent}", err=err)
     if not report.ok:
@@ -41,6 +44,7 @@ def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
 @options.bins
 @click.option("--chunk-words", type=click.IntRange(20), help="Cut every longer document.  [default: cut past 2500]")
 @click.option("--replace", is_flag=True, help="Let a record overwrite a different one with its id.")
+@click.option("--mirror", is_flag=True, help="Delete what came from these files or folders and is gone from them.")
 @options.parent_field
 @options.infer_source
 @options.saved_authority

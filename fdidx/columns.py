@@ -1,6 +1,7 @@
 """The roles that a record's fields can have: their names, and the form that their values are stored in."""
 
 import re
+from functools import lru_cache
 
 from fdidx.records import Json
 
@@ -19,9 +20,15 @@ NAMES = {
     "retracted": ("retracted", "isretracted"),
     "vector": ("embedding", "vector"),
 }  # fmt: skip
+# Alone, or after its name at the start of a line, of a list's item or of a URL's last part.
+_PMID = re.compile(
+    r"\A\s*(\d{1,9})(?:\.0+)?\s*\Z|(?:^|[,;/] ?)(?:pmid|pubmed(?: id|[a-z.]{0,20})|medline)[ :/]*(\d{1,9})(?!\d)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 
 
+@lru_cache(maxsize=4096)
 def bare(name: str) -> str:
     """A name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.lower())
@@ -30,14 +37,17 @@ def bare(name: str) -> str:
 def bibliographic(found: Json) -> Json:
     """Those values, by role, that fit their bibliographic roles."""
     known: Json = {}
-    if "pmid" in found and (pmid := re.fullmatch(r"[A-Za-z :]*(\d{1,9})(?:\.0+)?\s*", str(found["pmid"]))):
-        known["pmid"] = pmid[1]
+    if "pmid" in found and (pmid := _PMID.search(str(found["pmid"]))):
+        known["pmid"] = pmid[1] or pmid[2]
     if "doi" in found and (doi := _DOI.search(str(found["doi"])[:256])):
         known["doi"] = doi[0].lower()
     if "year" in found and (year := re.search(r"(?<!\d)[12]\d{3}(?!\d)", str(found["year"]))):
         known["year"] = int(year[0])
-    if "journal" in found:
-        known["journal"] = str(found["journal"]).strip()
+    journal = found.get("journal")
+    if isinstance(journal, list):
+        journal = next(iter(journal), None)
+    if isinstance(journal, str | int | float):
+        known["journal"] = str(journal).strip()
     if types := found.get("publication_types"):
         parts = types if isinstance(types, list) else re.split("[;|]", str(types))
         known["publication_types"] = [str(part).strip() for part in parts if part and str(part).strip()]

@@ -33,8 +33,8 @@ from fdidx.indexer.enrich.status import Status, status
 from fdidx.indexer.enrich.uninstall import uninstall
 from fdidx.indexer.ingest.options import IngestOptions
 from fdidx.indexer.ingest.run import ingest
-from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources
+from fdidx.indexer.readers.roles import ReadOptions
 from fdidx.indexer.report import Report
 from fdidx.local.server import LocalServer
 from fdidx.query.conditions import Filter
@@ -141,6 +141,7 @@ class Index:
         bins: int | None = None,
         chunk_words: int | None = None,
         replace: bool = False,
+        mirror: bool = False,
         id_field: str | None = None,
         title_field: str | None = None,
         text_field: str | None = None,
@@ -160,11 +161,12 @@ class Index:
             shards, bins: A new index has 1 shard and 3 length bins by default.
             chunk_words: Cut every longer document into chunks. Like the three above, it is fixed at creation.
             replace: Let a record overwrite a different one with its id.
+            mirror: Also delete the documents that came from these files or folders, and are no longer in them.
             id_field, title_field, text_field, source_field: The columns, where their names are not the usual ones.
             source: One source tier for every record.
             encoding: Of the files, if it is not UTF-8.
             parent_field, infer_source, authority, rate: As in `enrich`.
-            dry_run: Only count what would be written and spent.
+            dry_run: Only report what would be written, replaced, deleted and spent.
         """
         options = IngestOptions(
             reading=ReadOptions(id_field, title_field, text_field, source_field, source, encoding, parent_field),
@@ -173,6 +175,7 @@ class Index:
             bins=bins,
             chunk_words=chunk_words,
             replace=replace,
+            mirror=mirror,
             infer_source=infer_source,
             authority=authority,
             rate=rate,

@@ -21,7 +21,17 @@ SYSTEMATIC_REVIEW = "SYSTEMATIC_REVIEW"
 SCIENTIFIC_PMC = "SCIENTIFIC_PMC"
 EVIDENCE_TIERS = (COCHRANE_SR, CLINICAL_RCT, SYSTEMATIC_REVIEW)
 TIERS = (*EVIDENCE_TIERS, SCIENTIFIC_PMC, "PLAIN_SUMMARY", "CONSUMER_HEALTH", "NEWS")
+# How much a record says about a paper. Of two copies, the one with the higher precedence wins.
+PASSAGE = 0
+"""Any text of the user's. Format 1 gave it 1 if it had a PMID."""
+ABSTRACT = 2
+"""A record of the user's that calls its text an abstract, or has its PMID for its id."""
+EXPORT = 3
+PUBMED = 10**9
+"""The least for PubMed's own formats, which add their version and the date of their revision."""
+FULL_TEXT = 10**18
 CHUNK_MARK = "#chunk-"
+RETRACTED_TITLE = re.compile(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b")
 RESERVED = ("title", "text", "source", "retracted", "fd", "embedding")
 """An index of our own keeps a record's other fields of these names under `extra`."""
 
@@ -41,7 +51,7 @@ def is_true(value: object) -> bool:
 
 
 def has_retracted_title(title: str) -> bool:
-    return bool(re.match(r"(?i:retracted(?: article)?)\s*:|RETRACTED\b", title))
+    return bool(RETRACTED_TITLE.match(title))
 
 
 def text_hash(text: str) -> str:
@@ -76,15 +86,18 @@ class Document:
     place: str = ""
     named: bool = True
     """Whether the record gave its own id. If not, the id is its PMID, its DOI or a hash."""
-    precedence: int = 0
-    """Of two copies of one paper, the higher is the later revision or the fuller format."""
+    precedence: int = PASSAGE
     parent: str | None = None
     """The larger document that it is a chunk of."""
 
 
 @dataclass(frozen=True, slots=True)
 class Deletion:
+    """A citation that PubMed has withdrawn, or a retracted one whose abstract has been taken down."""
+
     pmid: str
+    place: str
+    is_retraction: bool = False
 
 
 @dataclass(frozen=True, slots=True)

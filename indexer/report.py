@@ -1,6 +1,7 @@
 """What a run did."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fdidx.density.claims import Usage
@@ -13,7 +14,7 @@ _KEPT = 1000
 
 @dataclass
 class Report:
-    """In a dry run, `written` and `usage` are what a real run would write and spend."""
+    """In a dry run, the counts, ids and `usage` are what a real run would write, delete and spend."""
 
     written: int = 0
     unchanged: int = 0
@@ -36,6 +37,8 @@ class Report:
     """Why the frozen calibration no longer fits, if it does not."""
     problems: list[Problem] = field(default_factory=list)
     """The first thousand. All of them are logged."""
+    replaced_ids: list[str] = field(default_factory=list)
+    deleted_ids: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -47,6 +50,16 @@ class Report:
         self.failed += problem.failed
         self.skipped += not problem.failed
         self.tell(problem)
+
+    def count_replaced(self, name: str) -> None:
+        """Count a document as written over an earlier version."""
+        self.replaced += 1
+        self.replaced_ids.append(name)
+
+    def count_deleted(self, names: Iterable[str]) -> None:
+        """Count documents as deleted."""
+        self.deleted_ids += names
+        self.deleted = len(self.deleted_ids)
 
     def tell(self, problem: Problem) -> None:
         """Log a problem, and keep it."""

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from fdidx import FdidxError, Index, LocalServer
+from fdidx import FdidxError, Index, LocalServer, Report, score
 from fdidx.cli.main import main
 from fdidx.cluster.client import Cluster
 from fdidx.embed import DEFAULT_MODEL, NamedModel
@@ -87,6 +87,20 @@ def private_home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "home/models").symlink_to(home() / "models")
     monkeypatch.setenv("FDIDX_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Save each content as a file, and give the documents and the report."""
+
+    def read(*contents, name="file", **options):
+        paths = [tmp_path / f"{number}{name}" for number in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        report = Report()
+        return list(score(paths, report=report, **options)), report
+
+    return read
 
 
 @pytest.fixture

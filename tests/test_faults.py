@@ -14,7 +14,7 @@ import pytest
 
 from fdidx import FdidxError, Index, LocalServer
 from fdidx.cluster.client import Cluster
-from tests import test_readers, test_scorer
+from tests import test_accounting, test_readers, test_scorer
 from tests.corpus import documents, ids, owners_index, stored, vector, write_jsonl
 from tests.nodes import three_nodes
 from tests.standins.gateway import Gateway, is_write
@@ -209,5 +209,5 @@ def test_fuzzing(tmp_path_factory):
     """The property tests again, which `make faults` gives 5,000 fresh examples each."""
     test_scorer.test_any_text_gives_claims_that_stand_in_it()
     test_scorer.test_chunks_lose_nothing_and_keep_to_their_size()
-    test_readers.test_a_damaged_file_gives_documents_or_a_problem(tmp_path_factory)
+    test_accounting.test_every_record_arrives_or_is_named(tmp_path_factory)
     test_readers.test_any_cell_survives_a_table(tmp_path_factory)

@@ -24,7 +24,6 @@ from tests.corpus import (
     vector,
     write_jsonl,
 )
-from tests.test_readers import MEDLINE, RIS, article, articles, kind
 
 
 def test_z_is_precomputed_and_other_fields_are_kept(index):
@@ -84,33 +83,6 @@ def test_odd_metadata_breaks_nothing(index):
     assert (first["dose"], first["version"]) == (5, 3)
     assert first["extra"] == {"_routing": "x", "a.b": 1, "": 2, "fd": "theirs", "extra": {"year": "in press"}}
     assert ids(index.search(vector=vector(0), filter="key2999=2999")) == ["d2"]
-
-
-def test_an_edit_replaces_but_a_different_document_does_not(index, tmp_path):
-    first, other = documents(1)[0], {"title": "Gardening", "text": "Roses need water."}
-    index.ingest(write_jsonl(tmp_path / "a.jsonl", [first]))
-    edited = write_jsonl(tmp_path / "b.jsonl", [first | {"text": first["text"] + " It rained."}])
-    assert index.ingest(edited).replaced == 1
-    clash = write_jsonl(tmp_path / "c.jsonl", [first | other])
-    assert "different document" in index.ingest(clash).problems[0].message
-    assert stored(index)["d0"]["title"] == "Study 0"
-    assert index.ingest(clash, replace=True).replaced == 1
-
-
-def test_formats_revisions_and_deletions_across_runs(index, tmp_path):
-    def load(content):
-        (tmp_path / "export").write_text(content)
-        return index.ingest(tmp_path / "export")
-
-    load(RIS)
-    xml = articles(article(11, more=kind("Randomized Controlled Trial")), article(12))
-    assert load(xml).written == 2
-    assert [load(each).written for each in (RIS, MEDLINE, xml)] == [0, 0, 0]
-    assert sorted(source["source"] for source in stored(index).values()) == ["CLINICAL_RCT", "SCIENTIFIC_PMC"]
-    retraction = article(12, more=kind("Retracted Publication"), revised="2025")
-    assert load(articles(retraction, "<DeleteCitation><PMID>11</PMID></DeleteCitation>")).deleted == 1
-    (hit,) = index.search("velotrin", filter=["pmid=12", "doi=10.1000/V12", "retracted=true"])
-    assert (hit.status, hit.fd_rescaled, len(stored(index))) == ("retracted", 0, 1)
 
 
 def test_long_documents_are_chunked_and_named_once(index):
@@ -189,11 +161,6 @@ def test_scale_follows_the_embedder_and_ignores_near_duplicates():
 def test_fd_pulls_less_where_density_hardly_varies():
     raws = np.linspace(0, 0.1, 100)
     assert (contrast_by_spread(raws), contrast_by_spread(raws / 10)) == (1, 0.25)
-
-
-def test_two_streams_with_the_same_ids_do_not_overwrite_each_other(index):
-    index.ingest(documents(1))
-    assert index.ingest(documents(1)[0] | {"title": "Gardening", "text": "Roses need water."}).failed == 1
 
 
 def test_a_document_added_by_someone_else_ranks_as_neutral(index):

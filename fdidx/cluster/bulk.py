@@ -24,7 +24,8 @@ _STARTING = 503
 class Write(NamedTuple, Generic[T]):
     item: T
     action: Json
-    body: Json
+    body: Json | None
+    """A delete has none."""
 
 
 class Outcome(NamedTuple, Generic[T]):
@@ -45,7 +46,8 @@ def write(cluster: Cluster, writes: Iterable[Write[T]], rate: float | None = Non
         reply = cluster.send_once("POST", "/_bulk", b"".join(requests), filter_path="items.*.status,items.*.error")
         return answers_in(reply)
 
-    return in_batches(send, ((item, ndjson([action, body])) for item, action, body in writes), len, rate)
+    requests = ((item, ndjson(filter(None, [action, body]))) for item, action, body in writes)
+    return in_batches(send, requests, len, rate)
 
 
 def answers_in(reply: Json) -> list[Json]:

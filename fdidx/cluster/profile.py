@@ -72,6 +72,7 @@ class ProfileChanges(TypedDict, total=False):
     tuned: bool
     mode: str | None
     is_leaving: bool
+    taken_down: tuple[str, ...]
     authority: dict[str, float]
 
 
@@ -116,6 +117,8 @@ class Profile(BaseModel, frozen=True):
     mode: str | None = None
     """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
+    taken_down: tuple[str, ...] = ()
+    """The PMIDs of retracted papers that have lost their abstracts, so that an older export cannot bring them back."""
     is_leaving: bool = False
     """Whether `uninstall` has begun, so that a follower must stop."""
 

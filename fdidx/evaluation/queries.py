@@ -12,7 +12,7 @@ from pydantic_core import from_json
 
 from fdidx.columns import bare
 from fdidx.errors import FdidxError
-from fdidx.indexer.readers.files import open_text
+from fdidx.indexer.readers.opening import open_text
 from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.query.hits import SearchResult
 from fdidx.query.queries import Query

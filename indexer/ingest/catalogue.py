@@ -1,80 +1,172 @@
 """One run's documents, each once: copies merged, revisions and deletions applied, clashes refused."""
 
-import pickle
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from fdidx.indexer.ingest.identity import may_replace, with_resolved_id
-from fdidx.indexer.readers.files import Item
+from fdidx.cluster.index_client import IndexClient
+from fdidx.indexer.ingest import identity, origins
+from fdidx.indexer.ingest.entries import Entries, Entry
+from fdidx.indexer.ingest.held import held_under
+from fdidx.indexer.ingest.identity import Meeting
+from fdidx.indexer.readers.fields import Item, NoAbstract
 from fdidx.indexer.report import Report
-from fdidx.indexer.scratch import needing_disk, scratch
-from fdidx.records import Deletion, Document, Problem, Progress
+from fdidx.indexer.scratch import needing_disk
+from fdidx.records import ABSTRACT, Deletion, Document, Problem, Progress, silent
+
+_BATCH_RECORDS = 1000
+_BATCH_CHARACTERS = 20_000_000
 
 
+@dataclass
 class Catalogue:
+    """Records meet what `index` holds just as they meet one another."""
+
+    report: Report
+    index: IndexClient | None = None
+    overwrite: bool = False
+    mirrored: origins.Mirrored = field(default_factory=origins.Mirrored)
+    taken_down: set[str] = field(default_factory=set)
+    """The PMIDs of retracted papers that no longer have an abstract."""
+    entries: Entries = field(default_factory=Entries, init=False)
+    dimension: int | None = field(default=None, init=False)
+    """The length of the first vector that a record brought."""
+
     @needing_disk()
-    def __init__(self, items: Iterable[Item], report: Report, progress: Progress, overwrite: bool = False) -> None:
-        self._report, self._overwrite = report, overwrite
-        self._database = scratch(
-            """CREATE TABLE documents (id TEXT UNIQUE, pmid, doi, document);
-            CREATE INDEX pmids ON documents (pmid) WHERE pmid IS NOT NULL;
-            CREATE INDEX dois ON documents (doi) WHERE doi IS NOT NULL;"""
-        )
-        self.deleted: set[str] = set()
-        """PMIDs that PubMed has withdrawn."""
-        self.dimension: int | None = None
-        """The length of the first vector that a record brought."""
-        for number, item in enumerate(items, 1):
-            if isinstance(item, Problem):
-                report.note(item)
-            elif isinstance(item, Deletion):
-                self.deleted.add(item.pmid)
-                self._database.execute("DELETE FROM documents WHERE pmid = ?", (item.pmid,))
-            else:
-                self._add(item)
-            if number % 100 == 0:
-                progress("Reading", number, None)
+    def read(self, items: Iterable[Item], progress: Progress = silent) -> None:
+        count = 0
+        for batch in _batches(items):
+            self._fetch_namesakes(batch)
+            for item in batch:
+                if isinstance(item, Document):
+                    self._add(item)
+                elif isinstance(item, Deletion):
+                    self._withdraw(item)
+                else:
+                    self.report.note(item)
+                    self.entries.mark("no abstract", item.ids if isinstance(item, NoAbstract) else ())
+            count += len(batch)
+            progress("Reading", count, None)
+        self._share_retractions()
 
     def __len__(self) -> int:
-        return int(self._database.execute("SELECT count(*) FROM documents").fetchone()[0])
+        return self.entries.count("read")
 
     def __iter__(self) -> Iterator[Document]:
-        yield from self._where("1")
+        return (entry.document for entry in self.entries.in_state("read"))
 
-    def __del__(self) -> None:
-        self._database.close()
+    def mentions(self, name: str) -> bool:
+        """Whether the input had anything to say of this document."""
+        return self.entries.state_of(name) in ("read", "withdrawn") or self.entries.is_marked("no abstract", name)
 
-    def _where(self, condition: str, *values: str | None) -> Iterator[Document]:
-        rows = self._database.execute(f"SELECT document FROM documents WHERE {condition}", values)
-        return (pickle.loads(document) for (document,) in rows)
+    def _fetch_namesakes(self, batch: list[Item]) -> None:
+        if not self.index:
+            return
+        documents = [item for item in batch if isinstance(item, Document)]
+        papers = [each.fields for each in documents if each.precedence >= ABSTRACT or not (each.named or each.parent)]
+        withdrawn = [item.pmid for item in batch if isinstance(item, Deletion)]
+        keys: dict[str, Collection[str]] = {
+            "id": {name for each in documents for name in identity.possible_ids(each)},
+            "pmid": self.entries.mark("pmid", [each["pmid"] for each in papers if "pmid" in each] + withdrawn),
+            "doi": self.entries.mark("doi", [each["doi"] for each in papers if "doi" in each]),
+        }
+        for document, held in held_under(self.index, keys):
+            if not self.entries.state_of(document.id):
+                self.entries.put(Entry(document, "held", held.origins, held))
 
     def _add(self, new: Document) -> None:
-        pmid, doi = new.fields.get("pmid"), new.fields.get("doi")
-        if not new.named and (pmid or doi):
-            namesakes = [*self._where("pmid = ? LIMIT 200", pmid), *self._where("doi = ? LIMIT 200", doi)]
-            new = with_resolved_id(new, namesakes)
-        if old := next(self._where("id = ?", new.id), None):
-            if may_replace(old, new, "same run"):
-                new = _merged(old, new)
-            elif not self._overwrite:
-                message = f"the id {new.id} is also that of a different record, at {old.place}, which is kept."
-                self._report.note(Problem(new.place, f"{message} Give each its own id, or pass `replace=True`."))
-                return
-            self._report.duplicates += 1
-        self.deleted.discard(pmid)
+        has_the_last_word = self.overwrite and new.named
+        is_taken_down = new.fields.get("pmid") in self.taken_down and identity.is_citation(new)
+        if is_taken_down and not (new.retracted or has_the_last_word):
+            self.report.note(Problem(new.place, f"{new.id} is retracted, and its abstract taken down.", failed=False))
+            return
         if self.dimension is None and new.vector is not None:
             self.dimension = len(new.vector)
-        row = (new.id, new.fields.get("pmid"), new.fields.get("doi"), pickle.dumps(new))
-        self._database.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", row)
+        namesakes = self.entries.namesakes(new)
+        twins = [entry for entry in namesakes if self._is_twin(entry, new)]
+        if has_the_last_word and namesakes and not (twins and twins[0].state == "read"):
+            self._put(new, new, namesakes[0])
+        elif twins:
+            twin = min(twins, key=lambda entry: bool(identity.conflicts(entry.document, new)))
+            self._put(identity.merged(twin.document, new, self._meeting(twin, new)), new, twin)
+        else:
+            self._add_beside(namesakes, new)
+
+    def _add_beside(self, namesakes: list[Entry], new: Document) -> None:
+        taken = {entry.document.id: entry for entry in namesakes}
+        name = next((name for name in identity.possible_ids(new) if name not in taken), None)
+        if name is None:
+            self.report.note(Problem(new.place, _clash(taken[new.id])))
+            return
+        for old in (entry.document for entry in namesakes if entry.state == "held"):
+            if (keys := identity.conflicts(old, new)) and identity.has_same_text(old, new):
+                message = f"kept beside {old.id}, which has its text and another {keys[0]}."
+                self.report.tell(Problem(new.place, f"{message} To correct that one, give this its id.", failed=False))
+        withdrawn = self.entries.get(name) if self.index else None
+        held = withdrawn.held if withdrawn else None
+        document = new if name == new.id else replace(new, id=name)
+        self.entries.put(Entry(document, "read", origins.with_file((), new.file), held))
+
+    def _put(self, document: Document, new: Document, old: Entry) -> None:
+        """Let `document` stand for a new record and the entry that it met."""
+        self.report.duplicates += old.state == "read"
+        if old.state == "held" and document.retracted and not new.retracted:
+            message = f"{document.id} stays retracted. To lift that, give the record that id and pass `replace=True`."
+            self.report.tell(Problem(new.place, message, failed=False))
+        is_copy = identity.has_same_text(old.document, new) or identity.is_same_paper(old.document, new)
+        earlier = old.origins if old.state == "read" else origins.unmoved(self.mirrored.outside(old.origins), new.file)
+        self.entries.put(Entry(document, "read", origins.with_file(earlier if is_copy else (), new.file), old.held))
+
+    def _is_twin(self, entry: Entry, new: Document) -> bool:
+        if identity.is_same_document(entry.document, new, self._meeting(entry, new)):
+            return True
+        # A run that stopped halfway has left some chunks of each version.
+        records = entry.held.records if entry.held and entry.state == "held" else ()
+        return bool(records) and identity.record_hash(replace(new, id=entry.document.id)) in records
+
+    def _meeting(self, entry: Entry, new: Document) -> Meeting:
+        if entry.state == "read":
+            return "same run"
+        is_same_file = origins.includes(entry.origins, new.file) or self.mirrored.has_lost(entry.origins)
+        return "later run, same file" if is_same_file else "later run"
+
+    def _withdraw(self, deletion: Deletion) -> None:
+        if deletion.is_retraction:
+            self.taken_down.add(deletion.pmid)
+            self.report.note(Problem(deletion.place, f"no abstract: {deletion.pmid} is retracted.", failed=False))
+        for entry in self.entries.of_paper(deletion.pmid):
+            if not identity.is_citation(entry.document):
+                continue
+            if entry.state == "read":
+                message = f"{entry.document.id} is withdrawn at {deletion.place}."
+                self.report.note(Problem(entry.document.place, message, failed=False))
+            self.entries.put(replace(entry, state="withdrawn"))
+
+    def _share_retractions(self) -> None:
+        """A paper may be held under two ids, such as OpenAlex's and its PMID."""
+        for pmid in self.entries.retracted_pmids():
+            for entry in self.entries.of_paper(pmid):
+                if not entry.document.retracted:
+                    self.entries.put(replace(entry, document=replace(entry.document, retracted=True)))
+                    self.entries.mark("retracted", [entry.document.id])
 
 
-def _merged(old: Document, new: Document) -> Document:
-    """The later revision or the fuller format, with whatever only the other knows."""
-    lesser, better = (new, old) if new.precedence < old.precedence else (old, new)
-    return replace(
-        better,
-        fields=lesser.fields | better.fields,
-        source=better.source or lesser.source,
-        parent=better.parent or lesser.parent,
-        retracted=old.retracted or new.retracted,
-    )
+def _clash(entry: Entry) -> str:
+    old = entry.document
+    if entry.state == "read":
+        other = f"also that of a different record, at {old.place}"
+    else:
+        other = "that of a different document in the index"
+    return f"the id {old.id} is {other}, which is kept. Give each its own id, or pass `replace=True`."
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item.text) if isinstance(item, Document) else 0
+        if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -3,7 +3,15 @@
 import math
 import re
 
+from fdidx.cluster.profile import DEFAULT_CHUNKING
 from fdidx.density.sentences import plain, sentences
+from fdidx.records import Document
+
+
+def chunks_of(document: Document, chunking: tuple[int, int]) -> list[str]:
+    """A record's own vector stands for all of it, so it is cut only if the user has asked for chunks."""
+    stays_whole = document.vector is not None and chunking == DEFAULT_CHUNKING
+    return [document.text] if stays_whole else chunks(document.text, *chunking)
 
 
 def chunks(text: str, over: int, most: int) -> list[str]:

@@ -8,7 +8,7 @@ from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import DEFAULT_CHUNKING
 from fdidx.embed import model_name
 from fdidx.errors import FdidxError
-from fdidx.indexer.readers.fields import ReadOptions
+from fdidx.indexer.readers.roles import ReadOptions
 from fdidx.indexer.scoring import check_bins
 from fdidx.query.options import check_authority
 
@@ -25,6 +25,7 @@ class IngestOptions:
     bins: int | None
     chunk_words: int | None
     replace: bool
+    mirror: bool
     infer_source: bool | None
     authority: Mapping[str, float] | None
     rate: float | None

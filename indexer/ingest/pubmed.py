@@ -22,10 +22,11 @@ import requests
 from fdidx.density.lexicon import FUNCTION
 from fdidx.density.sentences import words
 from fdidx.errors import FdidxError
-from fdidx.indexer.readers.fields import ReadOptions, Record, document, roles
-from fdidx.indexer.readers.files import open_text
+from fdidx.indexer.readers.fields import Record, document
 from fdidx.indexer.readers.limits import UnreadableError
+from fdidx.indexer.readers.opening import open_text
 from fdidx.indexer.readers.pubmed_xml import read_xml
+from fdidx.indexer.readers.roles import ReadOptions, roles
 from fdidx.indexer.readers.table_records import document_header
 from fdidx.records import Document, Progress, silent
 from fdidx.retry import PATIENT, TransientError, retried, seconds_asked
@@ -113,8 +114,8 @@ def read_pmids(path: Path) -> list[str]:
     with ExitStack() as stack:
         lines = list(open_text(path, stack))
     header = document_header("".join(lines[:50]), ReadOptions())
-    if header and (names := roles(header.columns, ReadOptions()).get("pmid")):
-        column = header.columns.index(names[0])
+    if header and (names := roles(header.columns, ReadOptions()).fields.get("pmid")):
+        column = header.columns.index(names[0].key)
         rows = csv.reader(lines[header.line :], delimiter=header.delimiter)
         return [row[column].strip() for row in rows if len(row) > column and row[column].strip()]
     pmids = []

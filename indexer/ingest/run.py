@@ -16,13 +16,15 @@ from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
 from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.run import enrich
-from fdidx.indexer.ingest import changes, delete
+from fdidx.indexer.ingest import changes
 from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.ingest.create import create
 from fdidx.indexer.ingest.options import IngestOptions, require_compatible
+from fdidx.indexer.ingest.origins import Mirrored
+from fdidx.indexer.ingest.tidy import Tidier
 from fdidx.indexer.ingest.write import Chunk, pending_chunks, write_chunks
 from fdidx.indexer.measure import measure_index
-from fdidx.indexer.readers.files import Sources, read
+from fdidx.indexer.readers.files import Sources, each_source, read
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
@@ -31,7 +33,7 @@ from fdidx.query import stored
 from fdidx.query.mapped_fields import all_of
 from fdidx.query.options import with_weights
 from fdidx.query.tagged_fields import UNTAGGED
-from fdidx.records import Document, Progress
+from fdidx.records import Progress
 
 
 def ingest(
@@ -49,12 +51,7 @@ def ingest(
         if not replaces_earlier_version(scorer, layout.profile):
             scoring.require_same_scorer(layout.profile, scorer)
         index.refresh()
-    remembered = layout.profile.parent_field if layout else None
-    parent_field = options.reading.parent_field or remembered
-    reading = replace(options.reading, parent_field=parent_field)
-    catalogue = Catalogue(read(sources, reading), report, progress, options.replace)
-    if parent_field != remembered and catalogue and not any(document.parent for document in catalogue):
-        raise FdidxError(f"No record has a value in the field {parent_field}. Check `parent_field`.")
+    catalogue = _read(index, layout, sources, options, report, progress)
     brings_vectors = catalogue.dimension is not None or own_embedder is not None
     if layout and layout.profile.embedder and brings_vectors and not options.model:
         raise FdidxError(
@@ -63,9 +60,9 @@ def ingest(
         )
     if layout:
         layout = _bring_up_to_date(index, layout, options, scorer, progress, report)
-    texts = DiskList(_chunks_to_write(index, layout.profile if layout else None, catalogue, options, report))
+    texts = DiskList(_chunks_to_write(layout.profile if layout else None, catalogue, options))
     if options.dry_run:
-        report.written = sum(text.target.number == 1 for text in texts)
+        _count_planned(catalogue, texts)
         report.usage = scorer.estimate(scoring.to_score(texts))
         return report
 
@@ -84,12 +81,37 @@ def ingest(
     if layout:
         scoring.require_same_scorer(layout.profile, scorer)  # Another writer may have been first.
         stored.install(index.cluster, layout)
-        report.deleted = delete.by_pmid(index, catalogue.deleted)
         embedder = chosen_embedder(own_embedder, layout.profile.embedder)
-        write_chunks(index, layout.profile, embedder, texts, scores, options.rate, report, progress)
+        replaced = write_chunks(index, layout.profile, embedder, texts, scores, options.rate, report, progress)
+        if not catalogue.taken_down <= set(layout.profile.taken_down):
+            ProfileStore(index).update(taken_down=tuple(sorted({*catalogue.taken_down, *layout.profile.taken_down})))
+        Tidier(index, report, options.rate).finish(catalogue, replaced)
         report.drift = measure_index(index)
     report.usage = scorer.usage
     return report
+
+
+def _read(
+    index: IndexClient,
+    layout: Layout | None,
+    sources: Sources,
+    options: IngestOptions,
+    report: Report,
+    progress: Progress,
+) -> Catalogue:
+    """Read every record, and match it with what the index holds."""
+    catalogue = Catalogue(report, overwrite=options.replace)
+    if options.mirror:
+        sources = list(each_source(sources))
+        catalogue.mirrored = Mirrored.of(sources)
+    if layout:
+        catalogue.index, catalogue.taken_down = index, set(layout.profile.taken_down)
+    remembered = layout.profile.parent_field if layout else None
+    parent_field = options.reading.parent_field or remembered
+    catalogue.read(read(sources, replace(options.reading, parent_field=parent_field)), progress)
+    if parent_field != remembered and catalogue and not any(document.parent for document in catalogue):
+        raise FdidxError(f"No record has a value in the field {parent_field}. Check `parent_field`.")
+    return catalogue
 
 
 def _bring_up_to_date(
@@ -126,25 +148,32 @@ def _bring_up_to_date(
     return layout
 
 
+def _count_planned(catalogue: Catalogue, texts: DiskList[PendingText[Chunk]]) -> None:
+    """Fill a dry run's report."""
+    report = catalogue.report
+    for chunk in (text.target for text in texts if text.target.number == 1):
+        report.written += 1
+        if chunk.replaces:
+            report.count_replaced(chunk.document.id)
+    report.count_deleted(changes.removals(catalogue).ids)
+
+
 def _chunks_to_write(
-    index: IndexClient, profile: Profile | None, catalogue: Catalogue, options: IngestOptions, report: Report
+    profile: Profile | None, catalogue: Catalogue, options: IngestOptions
 ) -> Iterator[PendingText[Chunk]]:
     infers = profile.infer_source if profile else options.infer_source is not False
     chunking = profile.chunking if profile else options.chunking
-    documents: Iterator[tuple[Document, bool]] = ((document, False) for document in catalogue)
-    if profile:
-        documents = changes.changed(index, profile, catalogue, report, options.replace)
 
     @cache
     def parents_tiers() -> dict[str, str | None]:
         chunks = ((each.parent, scoring.inferred_tier(each)) for each in catalogue if each.parent and not each.source)
         return tiers_of_parents(chunks)
 
-    for document, replaces in documents:
-        inferred = None
+    for entry in changes.to_write(catalogue, chunking):
+        document, inferred = entry.document, None
         if infers and not document.source:
             inferred = parents_tiers()[document.parent] if document.parent else scoring.inferred_tier(document)
-        yield from pending_chunks(document, replaces, chunking, inferred)
+        yield from pending_chunks(entry, chunking, inferred)
 
 
 def _first_load(

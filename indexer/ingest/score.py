@@ -8,11 +8,11 @@ from fdidx.density.scorers import make_scorer
 from fdidx.errors import FdidxError
 from fdidx.indexer import scoring
 from fdidx.indexer.ingest.catalogue import Catalogue
-from fdidx.indexer.readers.fields import ReadOptions
 from fdidx.indexer.readers.files import Sources, read
+from fdidx.indexer.readers.roles import ReadOptions
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import DiskList
-from fdidx.records import Json, silent
+from fdidx.records import Json
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def score(
 def _score(
     sources: Sources, options: ReadOptions, scorer: Scorer, infer: bool, report: Report
 ) -> Iterator[ScoredDocument]:
-    catalogue = Catalogue(read(sources, options), report, silent)
+    catalogue = Catalogue(report)
+    catalogue.read(read(sources, options))
     texts = DiskList(
         scoring.pending_text(each, each, scoring.inferred_tier(each) if infer else None) for each in catalogue
     )

@@ -10,20 +10,22 @@ import numpy as np
 from fdidx.cluster import bulk
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
-from fdidx.embed import Embedder, batching, dimension_of, embed
+from fdidx.embed import Embedder, batching, embed
 from fdidx.indexer import scoring
-from fdidx.indexer.ingest import delete
-from fdidx.indexer.ingest.chunks import chunks
+from fdidx.indexer.ingest.changes import replaces
+from fdidx.indexer.ingest.chunks import chunks_of
+from fdidx.indexer.ingest.entries import Entry
 from fdidx.indexer.ingest.identity import record_hash
 from fdidx.indexer.report import Report
 from fdidx.indexer.scoring import PendingText, ScoredText
 from fdidx.indexer.scratch import DiskList
 from fdidx.query.clauses import vector_field
-from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id, text_hash
+from fdidx.records import Document, Json, Problem, Progress, Vector, chunk_id
 from fdidx.streams import batched, in_threads
 from fdidx.tags import is_plain, tags_of
 
 _COPIED = 2000
+"""The longest field or title that every chunk repeats."""
 
 
 class Chunk(NamedTuple):
@@ -33,23 +35,25 @@ class Chunk(NamedTuple):
     number: int
     total: int
     replaces: bool
+    origins: tuple[str, ...]
 
 
 _Embedded = tuple[ScoredText[Chunk], Vector | None]
 
 
-def pending_chunks(
-    document: Document, replaces: bool, chunking: tuple[int, int], inferred: str | None
-) -> Iterator[PendingText[Chunk]]:
+def pending_chunks(entry: Entry, chunking: tuple[int, int], inferred: str | None) -> Iterator[PendingText[Chunk]]:
     """A document as the one or more texts that the index will hold. Each takes the whole document's tier."""
-    texts = chunks(document.text, *chunking)
-    shell, record = replace(document, text=""), record_hash(document)
-    whole = scoring.pending_text(Chunk(shell, record, 1, len(texts), replaces), document, inferred)
+    document = entry.document
+    texts = chunks_of(document, chunking)
+    shell = replace(document, text="")
+    first = Chunk(shell, record_hash(document), 1, len(texts), replaces(entry), entry.origins)
+    whole = scoring.pending_text(first, document, inferred)
     fields = _stored_fields(document)
     tags = tags_of(fields)
     for number, text in enumerate(texts, 1):
         if number == 2:  # Only the first chunk keeps the large fields, or they would be copied into every one.
-            shell = replace(shell, fields={k: v for k, v in shell.fields.items() if len(str(v)) <= _COPIED})
+            small = {key: value for key, value in shell.fields.items() if len(str(value)) <= _COPIED}
+            shell = replace(shell, title=shell.title[:_COPIED], fields=small)
             tags = tags_of(fields, for_later_chunks=True)
         yield replace(whole, target=whole.target._replace(document=shell, number=number), text=text, tags=tags)
 
@@ -63,20 +67,13 @@ def write_chunks(
     rate: float | None,
     report: Report,
     progress: Progress,
-) -> None:
-    """Embed the chunks that bring no vector, write them all, and count documents in the report."""
+) -> list[tuple[str, int]]:
+    """Embed the chunks that bring no vector, write them all, and count documents in the report.
+
+    Returns each document that is now whole in place of another version, with its number of chunks.
+    """
     field = vector_field(profile)
-    needs_embedder = any(text.target.replaces and text.target.document.vector is None for text in texts)
-    can_embed = needs_embedder and embedder is not None and dimension_of(embedder) == field.dimension
-
-    def will_have_vector(document: Document) -> bool:
-        return can_embed if document.vector is None else len(document.vector) == field.dimension
-
-    # Surplus chunks go first: after a crash the document then counts as changed, and is written again.
-    replacing = (text.target for text in texts if text.target.replaces and text.target.number == 1)
-    writable = (chunk for chunk in replacing if will_have_vector(chunk.document))
-    delete.surplus_chunks(index, ((chunk.document.id, chunk.total) for chunk in writable))
-
+    replaced: list[tuple[str, int]] = []
     failed: set[str] = set()
     answered: dict[str, int] = {}
 
@@ -90,7 +87,9 @@ def write_chunks(
         if answered[name] == chunk.total:
             del answered[name]
             report.written += name not in failed
-            report.replaced += chunk.replaces and name not in failed
+            if chunk.replaces and name not in failed:
+                report.count_replaced(name)
+                replaced.append((name, chunk.total))
 
     def writes() -> Iterator[bulk.Write[ScoredText[Chunk]]]:
         for (pending, score), vector in _with_vectors(embedder, scores):
@@ -107,6 +106,7 @@ def write_chunks(
         if not error:
             scoring.count_if_unscored(report, pending, score)
         progress("Embedding and writing", done, len(texts))
+    return replaced
 
 
 def _with_vectors(embedder: Embedder | None, scores: Iterable[ScoredText[Chunk]]) -> Iterator[_Embedded]:
@@ -141,7 +141,7 @@ def _source(pending: PendingText[Chunk], fd: Json) -> Json:
         "parent": document.id,
         "chunk": chunk.number,
         "record": chunk.record,
-        "origin": text_hash(document.file),
+        "origin": chunk.origins if chunk.number == 1 else (),
         "precedence": document.precedence,
     }
     ours = {"text": pending.text, "source": document.source, "retracted": document.retracted}

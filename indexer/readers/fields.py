@@ -2,10 +2,10 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,16 @@ import orjson
 
 from fdidx.cluster.source import values
 from fdidx.columns import NAMES, bare, bibliographic
-from fdidx.indexer.readers.citations import tier_of
-from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG
+from fdidx.indexer.readers.citations import is_retracted, names_a_place, tier_of
+from fdidx.indexer.readers.limits import ID_BYTES, NESTING, RECORD_CHARACTERS, TOO_BIG, TOO_DEEP
+from fdidx.indexer.readers.roles import Field, ReadOptions, Roles, roles, unwrapped
 from fdidx.records import (
+    ABSTRACT,
     CHUNK_MARK,
     EVIDENCE_TIERS,
+    EXPORT,
+    PASSAGE,
+    SCIENTIFIC_PMC,
     TIERS,
     Deletion,
     Document,
@@ -25,52 +30,34 @@ from fdidx.records import (
     Problem,
     Vector,
     as_vector,
-    has_retracted_title,
     is_true,
     tier,
 )
 
-# In the Cochrane Library's and Embase's exports, "Source" is the journal.
-_VENDOR_COLUMNS = frozenset({"centralid", "cochranereviewid", "authornames", "embaseaccessionid"})
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    id_field: str | None = None
-    title_field: str | None = None
-    text_field: str | None = None
-    source_field: str | None = None
-    source: str | None = None
-    """One tier for every record."""
-    encoding: str | None = None
-    parent_field: str | None = None
+_NO_ABSTRACT = re.compile(
+    r"\W*(?:no abstract(?: is)?(?: available| provided)?|abstract (?:is )?(?:not |un)available)\W*", re.IGNORECASE
+)
 
 
 class Record(NamedTuple):
     place: str
     values: Json
-    precedence: int = 0
-    citation: bool = False
-    """Whether its format is bibliographic, where a record without an abstract is normal."""
+    precedence: int = PASSAGE
+    """A bibliographic format knows it. For the others, the record's fields tell."""
+    hints: Json | None = None
+    """Values by role that bear on its tier, and are not stored."""
 
 
-@lru_cache(maxsize=256)
-def roles(keys: tuple[str, ...], options: ReadOptions) -> dict[str, list[str]]:
-    """For each role, the keys that may hold it, best first."""
-    names = dict(NAMES)
-    by_name: dict[str, list[str]] = {}
-    for key in keys:
-        by_name.setdefault(bare(key), []).append(key)
-    if not _VENDOR_COLUMNS.isdisjoint(by_name):
-        names |= {"source": ("sourcetier", "tier"), "journal": (*NAMES["journal"], "source")}
-    if options.parent_field:  # Such as doc_id, which all of a document's chunks share.
-        parent = bare(options.parent_field.removeprefix("metadata."))
-        names |= {role: tuple(name for name in names[role] if name != parent) for role in ("id", "source")}
-    for role in ("id", "title", "text", "source"):
-        if chosen := getattr(options, f"{role}_field"):
-            names[role] = (bare(chosen),)
-    found = {role: [key for name in each for key in by_name.get(name, ())] for role, each in names.items()}
-    return {role: keys for role, keys in found.items() if keys}
+@dataclass(frozen=True, slots=True)
+class NoAbstract(Problem):
+    """A citation with no text, which is normal."""
+
+    failed: bool = False
+    ids: tuple[str, ...] = ()
+    """Those that it would go by."""
+
+
+Item = Document | Deletion | Problem
 
 
 def parent_in(fields: Json, parent_field: str | None) -> str | None:
@@ -87,45 +74,36 @@ def parent_in(fields: Json, parent_field: str | None) -> str | None:
     return (str(first).strip() or None) if isinstance(first, str | int | float) else None
 
 
-def document(record: Record, file: str, options: ReadOptions) -> Document | Deletion | Problem:
+def document(record: Record, file: str, options: ReadOptions) -> Item:
+    """What a record stands for. `file` is the full path that it came from, if any."""
     try:
         return _document(record, file, options)
     except ValueError as error:
         return Problem(record.place, f"{error}.")
 
 
-def _document(record: Record, file: str, options: ReadOptions) -> Document | Deletion | Problem:
-    rest = dict(record.values)
-    if isinstance(nested := rest.get("metadata"), dict):  # BEIR and LangChain keep their fields there.
-        del rest["metadata"]
-        clashes = {key: value for key, value in nested.items() if key in rest}
-        rest = nested | rest | ({"metadata": clashes} if clashes else {})
-    if is_true(rest.pop("source_inferred", None)):  # As `score` prints it. A guess must not become a label.
-        rest.pop("source", None)
-    found: Json = {}
-    used = set()
-    for role, keys in roles(tuple(rest), options).items():
-        if (key := next((key for key in keys if not _blank(rest[key])), None)) is not None:
-            found[role] = rest[key]
-            used.add(key)
+def _document(record: Record, file: str, options: ReadOptions) -> Item:
+    fields = dict(unwrapped(record.values))
+    if is_true(_storable(fields.pop("source_inferred", None), 1)):  # As `score` prints it. A guess is not a label.
+        fields.pop("source", None)
+    layout = roles(tuple(fields), options)
+    found, taken, others = _sorted_out(fields, layout)
+    found |= record.hints or {}
     known = bibliographic(found)
-    # A value that does not fit its role, such as the year "in press", stays among the other fields.
-    unfit = {role: found.pop(role) for role in list(found) if not _fits(role, found[role], known)}
-    others = {str(key): _storable(value, 1) for key, value in rest.items() if key not in used and not _blank(value)}
-    if unfit:
-        others["extra"] = _storable(unfit | ({"extra": others["extra"]} if "extra" in others else {}), 1)
-
     if all(isinstance(found.get(role), list) for role in ("title", "text")) and len(found["title"]) > 1:
         raise ValueError("its title and text are lists, like columns. Write one object for each record")
     name, title, text = _id(found.get("id")), _text(found, "title"), _text(found, "text")
-    types = " ; ".join(known.get("publication_types", ())).lower()
-    retracted = is_true(found.get("retracted")) or "retracted publication" in types or has_retracted_title(title)
-    if not text:
-        if retracted and "pmid" in known and record.precedence:
-            return Deletion(known["pmid"])  # PubMed has taken the abstract down, so ours must go too.
-        if record.citation or known.keys() - {"year"}:
-            return Problem(record.place, f"no abstract: {name or known.get('pmid') or ''} {title[:80]}", False)
-        raise ValueError(f"no text{f' in {name}' if name else ''}. {no_text_hint(record.values)}")
+    retracted = is_retracted(known, found, title)
+    is_abstract = "text" in taken and "abstract" in bare(taken["text"].key)
+    precedence = record.precedence or _precedence(layout, is_abstract or name == known.get("pmid"))
+
+    if not text or _NO_ABSTRACT.fullmatch(text[:60]):
+        if retracted and "pmid" in known and precedence >= EXPORT:
+            return Deletion(known["pmid"], record.place, is_retraction=True)
+        if not (text or precedence >= EXPORT or known.keys() - {"year"}):
+            raise ValueError(f"no text{f' in {name}' if name else ''}. {no_text_hint(record.values)}")
+        ids = (name,) if name else tuple(known[key] for key in ("pmid", "doi") if key in known)
+        return NoAbstract(record.place, f"no abstract: {' '.join(ids[:1])} {title[:80]}", ids=ids)
     if len(text) + len(title) > RECORD_CHARACTERS:
         raise ValueError(TOO_BIG)
     if options.id_field and not name:
@@ -135,15 +113,15 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         orjson.dumps([name, title, text, source, known, others])
     except TypeError:
         raise ValueError("not UTF-8. Save it as UTF-8, or name its encoding: `encoding='cp1252'`") from None
-    derived = tier_of(known, types, record.citation)
-    # A column called "source" often names a database, and then says less than the publication type.
-    if derived in EVIDENCE_TIERS and tier(source) not in TIERS and not (options.source or options.source_field):
-        others, source = others | ({"source": source} if source else {}), ""
+    derived = tier_of(known, found, title, text) or (SCIENTIFIC_PMC if record.precedence else None)
+    if source and not (options.source or options.source_field or tier(source) in TIERS):
+        is_a_databases = layout.is_export and bare(taken["source"].key) == "source"
+        if is_a_databases or names_a_place(source) or derived in EVIDENCE_TIERS:
+            others, source = others | {"source": source}, ""
     parent = parent_in(others | known, options.parent_field)
-    if parent and not name and not record.citation:
-        name = content_id(title, text)  # Its PMID or DOI is the parent's.
+    is_chunk = parent and precedence < EXPORT  # Its PMID or DOI is the parent's.
     return Document(
-        id=name or known.get("pmid") or known.get("doi") or content_id(title, text),
+        id=name or (None if is_chunk else known.get("pmid") or known.get("doi")) or content_id(title, text),
         title=title,
         text=text,
         source=tier(source) if source else derived,
@@ -153,13 +131,54 @@ def _document(record: Record, file: str, options: ReadOptions) -> Document | Del
         file=file,
         place=record.place,
         named=bool(name),
-        precedence=record.precedence or int("pmid" in known),
+        precedence=precedence,
         parent=parent,
     )
 
 
+def _sorted_out(fields: Json, layout: Roles) -> tuple[Json, dict[str, Field], Json]:
+    """A record's values by role, the fields that they came from, and its other fields."""
+    vectors = {field.key for field in layout.fields.get("vector", ())}
+    nested = (key for key, value in fields.items() if isinstance(value, dict | list | tuple) and key not in vectors)
+    fields = fields | {key: _storable(fields[key], 1) for key in nested}
+    found: Json = {}
+    taken: dict[str, Field] = {}
+    unfit: Json = {}
+    for role, candidates in layout.fields.items():
+        filled = [(field, value) for field in candidates if not _blank(value := field.value_in(fields))]
+        if fitting := next(((field, value) for field, value in filled if _fits(role, value)), None):
+            taken[role], found[role] = fitting
+        elif filled and filled[0][0].moves:  # Such as the year "in press".
+            taken[role], unfit[role] = filled[0]
+    if "text" in found and bare(taken["text"].key) == "abstractinvertedindex":
+        found["text"] = _in_order(found["text"])
+    moved = {field.key for field in taken.values() if field.moves}
+    others = {str(key): _storable(value, 1) for key, value in fields.items() if key not in moved and not _blank(value)}
+    if unfit:
+        others["extra"] = _storable(unfit | ({"extra": others["extra"]} if "extra" in others else {}), 1)
+    return found, taken, others
+
+
+def _precedence(layout: Roles, is_whole_paper: bool) -> int:
+    if layout.is_export:
+        return EXPORT
+    return ABSTRACT if is_whole_paper else PASSAGE
+
+
+def _in_order(index: Json | str) -> str:
+    """The text of OpenAlex's inverted index, which lists the places of each word. A table holds it as JSON."""
+    try:
+        places: Json = orjson.loads(index) if isinstance(index, str) else index
+        words = sorted((int(place), word) for word in places for place in places[word] or ())
+    except (TypeError, ValueError, OverflowError, IndexError):
+        raise ValueError("abstract_inverted_index must give each word a list of places") from None
+    if sum(len(word) for _, word in words) > RECORD_CHARACTERS:
+        raise ValueError(TOO_BIG)
+    return " ".join(word for _, word in words)
+
+
 def no_text_hint(keys: Iterable[str]) -> str:
-    return f"Its fields are {', '.join(list(keys)[:12])}; name the one that holds the text with `text_field`"
+    return f"Its fields are {', '.join(map(str, list(keys)[:12]))}; name the one that holds the text with `text_field`"
 
 
 def content_id(title: str, text: str) -> str:
@@ -196,14 +215,14 @@ def _id(value: object) -> str:
     return name
 
 
-def _fits(role: str, value: object, known: Json) -> bool:
+def _fits(role: str, value: object) -> bool:
     match role:
-        case "pmid" | "doi" | "year":
-            return role in known
+        case "pmid" | "doi" | "year" | "journal":
+            return bool(bibliographic({role: value}))
         case "source":
             return isinstance(value, str | int | float)
         case "vector":
-            return isinstance(value, list | tuple | np.ndarray) or str(value).lstrip().startswith("[")
+            return isinstance(value, list | tuple | np.ndarray) or (isinstance(value, str) and value.lstrip()[0] == "[")
         case "retracted":
             return is_true(value) or str(value).strip().lower() in ("0", "0.0", "false", "no", "n")
     return True
@@ -219,7 +238,7 @@ def _vector(value: object) -> Vector:
 
 def _storable(value: object, depth: int) -> object:
     if depth > NESTING:
-        raise ValueError(f"the record is nested more than {NESTING} deep. Flatten it")
+        raise ValueError(TOO_DEEP)
     if isinstance(value, dict):
         return {str(key): _storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -2,24 +2,53 @@
 
 import io
 from collections.abc import Iterator
-from typing import BinaryIO, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from fdidx.columns import bare
 from fdidx.extras import require_extra
-from fdidx.indexer.readers.fields import ReadOptions, Record, no_text_hint, roles
-from fdidx.indexer.readers.limits import UnreadableError, whole_lines
+from fdidx.indexer.readers.fields import Record, no_text_hint
+from fdidx.indexer.readers.limits import COLUMNS, RECORD_CHARACTERS, TOO_BIG, UnreadableError, whole_lines
+from fdidx.indexer.readers.prose import is_prose
+from fdidx.indexer.readers.roles import ReadOptions, roles
 from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.records import Problem
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import FileMetaData
+
+_BATCH_BYTES = 64 << 20
+_BATCH_ROWS = 256
+_BYTES_FOR_EACH_ROW = 4096
+_IMPLAUSIBLE_RATIO = 200
 
 
 def document_header(head: str, options: ReadOptions) -> Header | None:
     """The header of a table of documents, if a file starts as one."""
-    return find_header(head, lambda columns, _: roles(tuple(filter(None, columns)), options), key_role="text")
+
+    def recognise(columns: tuple[str, ...], _: str) -> list[str]:
+        fields = roles(tuple(filter(None, columns)), options).fields
+        return [role for role, each in fields.items() if any(not field.inner for field in each)]
+
+    return find_header(head, recognise, key_role="text")
 
 
 def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) -> Iterator[Record | Problem]:
+    keys = _checked(header.columns, options)
+    if is_prose(header.above) or _has_rows_above(header, options):
+        raise UnreadableError(
+            f"the header seems to be line {header.line}, and what stands above it is more than a title. Remove that, "
+            "or name the text's column with `text_field`. If the file is one document, give it the ending .md"
+        )
+    if not header.is_regular and any(is_prose([column]) for column in header.columns):
+        raise UnreadableError("the header seems to run into a row. Put it on a line of its own", str(header.line))
     body = (line for number, line in whole_lines(stream) if number > header.line)
-    yield from read_rows(body, name, header, _checked(header.columns, options))
+    yield from read_rows(body, name, header, keys)
+
+
+def _has_rows_above(header: Header, options: ReadOptions) -> bool:
+    rows = [line.split(header.delimiter) for line in header.above if line.strip(f" {header.delimiter}")]
+    full = [row for row in rows if sum(map(bool, row)) >= len(header.columns)]
+    return len(full) > 1 or any("text" in roles(tuple(row), options).fields for row in rows[:-1])
 
 
 def read_parquet(stream: BinaryIO, name: str, options: ReadOptions) -> Iterator[Record]:
@@ -28,17 +57,37 @@ def read_parquet(stream: BinaryIO, name: str, options: ReadOptions) -> Iterator[
     from pyarrow import parquet
 
     try:
+        size = stream.seek(0, io.SEEK_END)
         table = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         _checked(tuple(table.schema_arrow.names), options)
-        rows = (row for batch in table.iter_batches(256, use_threads=False) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield Record(f"{name}:row {number}", row)
-    except (pyarrow.ArrowException, io.UnsupportedOperation) as error:
+        number, at_once = 0, _rows_at_once(table.metadata, size)
+        for batch in table.iter_batches(at_once, use_threads=False):
+            if batch.nbytes > RECORD_CHARACTERS * batch.num_rows:
+                raise UnreadableError(TOO_BIG, f"row {number + 1}")
+            for row in batch.to_pylist():
+                number += 1
+                yield Record(f"{name}:row {number}", row)
+        if number != table.metadata.num_rows:
+            raise pyarrow.ArrowInvalid(f"{number:,} of {table.metadata.num_rows:,} rows")
+    except (pyarrow.ArrowException, io.UnsupportedOperation, OverflowError) as error:
         raise UnreadableError(f"not a whole Parquet file ({error}). Export it again, as a file") from None
 
 
+def _rows_at_once(metadata: "FileMetaData", size: int) -> int:
+    """A value is stored once however often it repeats, so a small file's rows can be big."""
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    for group in groups:  # Not its columns, since pyarrow aborts on one that is damaged.
+        most = min(RECORD_CHARACTERS * max(group.num_rows, 1), max(_BATCH_BYTES, _IMPLAUSIBLE_RATIO * size))
+        if group.total_byte_size > most:
+            raise UnreadableError(f"its {size:,} bytes unpack to {group.total_byte_size:,}, so {TOO_BIG}")
+    largest: int = max([1, *(group.total_byte_size for group in groups)])
+    return max(1, min(_BATCH_BYTES // largest, size // _BYTES_FOR_EACH_ROW, _BATCH_ROWS))
+
+
 def _checked(columns: tuple[str, ...], options: ReadOptions) -> list[str]:
-    found = roles(tuple(filter(None, columns)), options)
+    if len(columns) > COLUMNS:
+        raise UnreadableError(f"it has {len(columns):,} columns, and the limit is {COLUMNS:,}. Drop some")
+    found = roles(tuple(filter(None, columns)), options).fields
     if "text" not in found:
         if {"pmid", "firstauthor"} <= set(map(bare, columns)):
             raise UnreadableError(
@@ -47,14 +96,15 @@ def _checked(columns: tuple[str, ...], options: ReadOptions) -> list[str]:
             )
         raise UnreadableError(f"no text column. {no_text_hint(columns)}")
     for role in ("id", "title", "source"):
-        if (chosen := getattr(options, f"{role}_field")) and role not in found:
+        if (chosen := options.chosen(role)) and role not in found:
             raise UnreadableError(
                 f"no column {chosen}. Its columns are {', '.join(columns[:12])}; check `{role}_field`"
             )
     for role in ("id", "text"):
-        if role in found and columns.count(found[role][0]) > 1:
-            raise UnreadableError(f"two columns are called {found[role][0]}. Rename one")
+        if role in found and columns.count(found[role][0].key) > 1:
+            raise UnreadableError(f"two columns are called {found[role][0].key}. Rename one")
+    first_use = {column: number for number, column in reversed(list(enumerate(columns)))}
     return [
-        column if column and column not in columns[:number] else f"{column or 'column'} {number + 1}"
+        column if column and first_use[column] == number else f"{column or 'column'} {number + 1}"
         for number, column in enumerate(columns)
     ]

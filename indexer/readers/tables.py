@@ -2,11 +2,14 @@
 
 import csv
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fdidx.indexer.readers.fields import Record
-from fdidx.indexer.readers.limits import RECORD_CHARACTERS
+from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError
 from fdidx.records import Problem
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = ",\t;|"
 _ROWS_ABOVE_HEADER = 50
@@ -21,6 +24,8 @@ class Header(NamedTuple):
     delimiter: str
     columns: tuple[str, ...]
     roles: Collection[str]
+    above: tuple[str, ...]
+    """The lines before it."""
     is_regular: bool = True
     """Whether the next row has as many cells."""
     is_quoted: bool = True
@@ -35,7 +40,7 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
         for delimiter in delimiters:
             columns = tuple(cell.strip() for cell in _first_row([line], delimiter))
             if roles := recognise(columns, delimiter):
-                candidates.append(Header(number, delimiter, columns, roles))
+                candidates.append(Header(number, delimiter, columns, roles, tuple(lines[: number - 1])))
     if not candidates:
         return None
     if sure := [each for each in candidates if key_role in each.roles and len(each.roles) > 1]:
@@ -44,7 +49,30 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
     below = lines[header.line : -1] or lines[header.line :]  # The head's last line may be cut short.
     rows = [line for line in below if line.strip()]
     first_row = _first_row(rows, header.delimiter)
-    return header._replace(is_regular=len(first_row) == len(header.columns), is_quoted=_is_quoted(rows, header))
+    return header._replace(is_regular=_fills(first_row, header), is_quoted=_is_quoted(rows, header))
+
+
+def share_of_rows(head: str, header: Header) -> float:
+    """How much of a text is the header and rows with a cell for each column."""
+    lines = head.split("\n")
+    rows = _reader(lines[header.line - 1 :], header, strict=False)
+    sizes = [(sum(map(len, row)), _fills(row, header)) for row in rows]
+    total = sum(map(len, lines[: header.line - 1])) + sum(size for size, _ in sizes)
+    return sum(size for size, is_row in sizes if is_row) / max(total, 1)
+
+
+def _reader(lines: Iterable[str], header: Header, strict: bool) -> "Reader":
+    return csv.reader(
+        lines,
+        delimiter=header.delimiter,
+        strict=strict,
+        skipinitialspace=header.delimiter != "\t",
+        quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
+    )
+
+
+def _fills(row: list[str], header: Header) -> bool:
+    return len(row) >= len(header.columns) and not any(row[len(header.columns) :])
 
 
 def _first_row(lines: list[str], delimiter: str) -> list[str]:
@@ -65,15 +93,21 @@ def read_rows(
     body: Iterable[str], name: str, header: Header, keys: list[str], strict: bool = True
 ) -> Iterator[Record | Problem]:
     """The lines below a header as records, with a key for each column. Empty rows and repeated headers are skipped."""
-    rows = csv.reader(
-        body,
-        delimiter=header.delimiter,
-        strict=strict,
-        skipinitialspace=header.delimiter != "\t",
-        quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
-    )
+    first = size = 0
+    names = sorted(header.columns)
+
+    def metered() -> Iterator[str]:
+        nonlocal size
+        for line in body:
+            size += len(line)
+            if size > RECORD_CHARACTERS:
+                raise UnreadableError(f"{TOO_BIG}, or close its quotes", str(first))
+            yield line
+
+    rows = _reader(metered(), header, strict)
     while True:
-        place = f"{name}:{header.line + rows.line_num + 1}"
+        first, size = header.line + rows.line_num + 1, 0
+        place = f"{name}:{first}"
         try:
             row = next(rows)
         except StopIteration:
@@ -82,8 +116,10 @@ def read_rows(
             through = header.line + rows.line_num
             yield Problem(place, f"{error}, in a row that runs to line {through}. Close or double its quotes.")
             continue
-        cells = tuple(cell.strip() for cell in row)
+        cells = tuple(cell.strip().lstrip("\ufeff") for cell in row)
         if any(cells[len(keys) :]):
             yield Problem(place, f"{len(row)} cells under {len(keys)} columns. Put quotes around its text.")
+        elif cells != header.columns and sorted(cells) == names:
+            raise UnreadableError("a second header, in another order. Give each table a file of its own", str(first))
         elif any(cells) and cells != header.columns:
             yield Record(place, dict(zip(keys, row, strict=False)))

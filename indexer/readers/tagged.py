@@ -1,99 +1,103 @@
-"""MEDLINE (.nbib) and RIS: formats of tagged lines."""
+"""MEDLINE (.nbib), RIS and Web of Science's plain text: formats of tagged lines."""
 
 import re
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import NamedTuple, TextIO
 
+from fdidx.indexer.readers import tagged_fields
 from fdidx.indexer.readers.fields import Record
-from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, whole_lines
-from fdidx.indexer.readers.pubmed_xml import precedence
-from fdidx.records import Json, Problem
+from fdidx.indexer.readers.limits import RECORD_CHARACTERS, TOO_BIG, UnreadableError, whole_lines
+from fdidx.indexer.readers.prose import is_prose
+from fdidx.records import Problem
 
-MEDLINE_START = re.compile(r"^\ufeff?PMID- *\d", re.MULTILINE)
-RIS_START = re.compile(r"^\ufeff?TY {1,2}- ", re.MULTILINE)
-_RIS_TAG = re.compile(r"^([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)")
-
-
-def _records(stream: TextIO, name: str, start: re.Pattern[str]) -> Iterator[tuple[str, list[str]] | Problem]:
-    """Each record's lines, so that the parsers hold one at a time and an error has a line number."""
-    place, held, size = "", list[str](), 0
-    for number, line in whole_lines(stream):
-        if start.match(line):
-            if place:
-                yield (place, held) if size <= RECORD_CHARACTERS else Problem(place, f"{TOO_BIG}.")
-            place, held, size = f"{name}:{number}", [], 0
-        size += len(line)
-        if line.strip() and size <= RECORD_CHARACTERS:
-            held.append(line.lstrip("\ufeff").rstrip())
-    if place:
-        yield (place, held) if size <= RECORD_CHARACTERS else Problem(place, f"{TOO_BIG}.")
+_COST_OF_A_LINE = 8
+"""In characters, so that millions of tiny lines are past the limit too."""
 
 
-def read_medline(stream: TextIO, name: str) -> Iterator[Record | Problem]:
-    from Bio import Medline
-
-    for item in _records(stream, name, MEDLINE_START):
-        if isinstance(item, Problem):
-            yield item
-            continue
-        place, lines = item
-        tags = next(Medline.parse(map(_medline_indented, lines)))
-        identifiers = [*tags.get("AID", []), tags.get("LID", "")]
-        values = {
-            "pmid": tags["PMID"],
-            "title": tags.get("TI") or " ".join(tags.get("BTI", [])),
-            "text": tags.get("AB") or " ".join(tags.get("OAB", [])),
-            "doi": next((doi[1] for each in identifiers if (doi := re.search(r"(\S+) \[doi\]", each))), None),
-            "year": tags.get("DP"),
-            "journal": tags.get("JT") or tags.get("TA"),
-            "publication_types": tags.get("PT"),
-            "authors": tags.get("AU"),
-            "retracted": "RIN" in tags,
-        }
-        yield Record(place, values, precedence("1", tags.get("LR", ""), xml=False), citation=True)
+class Format(NamedTuple):
+    sign: re.Pattern[str]
+    """Matches a file's text from its first record on."""
+    tag: re.Pattern[str]
+    """Matches a line's tag, and what parts it from the value."""
+    first: str
+    """The tag that usually begins a record."""
+    last: str | None
+    record: Callable[[str, list[tuple[str, str]]], Record]
 
 
-def _medline_indented(line: str) -> str:
-    """A line with no tag carries on the last one, also where an editor has taken its indent away."""
-    has_tag = line[4:5] == "-" and line[:4].isupper()
-    return line if has_tag else " " * 6 + line.lstrip()
+FORMATS = (
+    Format(
+        re.compile(r"^PMID- *\d", re.MULTILINE),
+        re.compile(r"(?=.{4}-)([A-Z]{2,4}) *- *"),
+        "PMID",
+        None,
+        tagged_fields.of_medline,
+    ),
+    Format(
+        re.compile(r"^(?:TY {1,2}- |[A-Z][A-Z\d] {1,2}- (?s:.*?)^ER {1,2}-)", re.MULTILINE),
+        re.compile(r"([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)"),
+        "TY",
+        "ER",
+        tagged_fields.of_ris,
+    ),
+    Format(
+        re.compile(r"^(?:FN .*\nVR \d|PT [A-Z]\s*\n[A-Z]{2} )", re.MULTILINE),
+        re.compile(r"(?!FN |VR |EF)([A-Z][A-Z\d])(?: |$)"),
+        "PT",
+        "ER",
+        tagged_fields.of_web_of_science,
+    ),
+)
 
 
-def read_ris(stream: TextIO, name: str) -> Iterator[Record | Problem]:
-    import rispy
-
-    tags = "TY TI T1 AB N2 DO PY Y1 DA JF T2 JO JA M3 PT AN DB DP C2 C3 C5 UR AU A1 ER".split()
-    parser = rispy.RisParser(
-        mapping={tag: tag for tag in tags}, list_tags=tags[1:], delimiter_tags_mapping={}, skip_unknown_tags=True
-    )
-    for item in _records(stream, name, RIS_START):
-        if isinstance(item, Problem):
-            yield item
-        elif parsed := parser.parse_lines(_RIS_TAG.sub(r"\1  - ", line) for line in item[1]):
-            yield Record(item[0], _ris_values(parsed[0]), citation=True)
+def read_tagged(stream: TextIO, name: str, format: Format) -> Iterator[Record | Problem]:
+    for first, last, lines in _blocks(stream, format):
+        place, through = f"{name}:{first}", f"up to line {last}"
+        tags = [tag for tag, _ in lines if tag]
+        if not tags:
+            if is_prose([text for _, text in lines]):
+                yield Problem(place, f"the text {through} is in no record. Move it to a file of its own.")
+        elif format.last and tags[-1] != format.last:
+            yield Problem(place, f"the record {through} has no ER line, so it may be cut short. Export it again.")
+        elif _run_together(tags, format) or not (format.last or format.first in tags):
+            yield Problem(place, f"a record {through} has lost its first or last line. Export it again.")
         else:
-            yield Problem(item[0], "the record has no ER line, so it may be cut short. Export it again.")
+            yield format.record(place, lines)
 
 
-def _ris_values(tags: Json) -> Json:
-    def first(*names: str) -> list[str]:
-        return next((tags[name] for name in names if any(tags.get(name, ()))), [])
+def _blocks(stream: TextIO, format: Format) -> Iterator[tuple[int, int, list[tuple[str, str]]]]:
+    """Each record's lines as tags and values, with its first and last line number; and so the lines between records."""
+    block: list[tuple[str, str]] = []
+    first = last = size = 0
+    for number, line in whole_lines(stream):
+        if not (line := line.lstrip("\ufeff").rstrip()):
+            continue
+        found = format.tag.match(line)
+        tag, value = (found[1], line[found.end() :]) if found else ("", line.lstrip())
+        if block and _begins_a_block(tag, block, format):
+            yield first, last, block
+            block = []
+        if not block:
+            first, size = number, 0
+        block.append((tag, value))
+        last, size = number, size + len(line) + _COST_OF_A_LINE
+        if size > RECORD_CHARACTERS:
+            raise UnreadableError(TOO_BIG, str(first))
+    if block:
+        yield first, last, block
 
-    # RIS has no tag for a PMID, and its ID is only a number within one library.
-    databases = " ".join(first("DB") + first("DP")).lower()
-    marked = re.search(
-        r"(?i:pubmed|pmid)[\s:]+(\d+)|pubmed[\w.]*/(\d+)", " ".join(first("C3") + first("AN") + first("UR"))
-    )
-    numbers = (
-        first("C5") if "embase" in databases else first("AN") if re.search("pubmed|medline|nlm", databases) else []
-    )
-    return {
-        "pmid": (marked[1] or marked[2]) if marked else next(iter(numbers), None),
-        "title": " ".join(first("TI", "T1")),
-        "text": " ".join(first("AB", "N2")),
-        "doi": " ".join(first("DO")),
-        "year": " ".join(first("PY", "Y1", "DA")),
-        "journal": " ".join(first("JF", "T2", "JO", "JA")),
-        "publication_types": [part for each in first("M3") + first("PT") for part in each.split(";")] or None,
-        "authors": first("AU", "A1") or None,
-    }
+
+def _begins_a_block(tag: str, block: list[tuple[str, str]], format: Format) -> bool:
+    opening = block[0][0]
+    if not opening:
+        return bool(tag)
+    return block[-1][0] == format.last or (tag == format.first and (opening == tag or not format.last))
+
+
+def _run_together(tags: list[str], format: Format) -> bool:
+    """Whether these are two records' tags. One may have several titles or abstracts, but only side by side."""
+    runs = [tag for tag, _ in groupby(tags)]
+    order = "".join({"TI": "t", "T1": "t", "AB": "a", "N2": "a"}.get(tag, "") for tag in runs)
+    has_two_abstracts = runs.count("AB") > 1 or runs.count("N2") > 1
+    return tags.count(format.first) > 1 or has_two_abstracts or bool(re.search("ta+t", order))
