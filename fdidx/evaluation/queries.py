@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from fdidx.columns import bare
 from fdidx.errors import FdidxError
+from fdidx.evaluation.topics import read_topics
 from fdidx.indexer.readers.opening import open_text
 from fdidx.indexer.readers.tables import Header, find_header, read_rows
 from fdidx.query.hits import SearchResult
@@ -33,7 +34,7 @@ _COLUMNS = {
 
 
 def read_queries(source: Queries) -> list[Query]:
-    """JSON Lines, a table with a header, `id<TAB>text`, or one query on each line."""
+    """JSON Lines, TREC topics, a table with a header, `id<TAB>text`, or one query on each line."""
     if isinstance(source, Mapping):
         return [Query(str(name), text) for name, text in source.items()]
     queries: dict[str, Query] = {}
@@ -60,16 +61,14 @@ def read_queries(source: Queries) -> list[Query]:
 
 
 def read_qrels(source: File | Qrels) -> Qrels:
-    """BEIR's `query-id, corpus-id, score`, or TREC's `query 0 document grade`."""
+    """BEIR's `query-id, corpus-id, score`, TREC's `query 0 document grade`, or pairs, which all get grade 1."""
     if isinstance(source, dict):
         return source
     qrels: Qrels = {}
-    for place, row in _rows(Path(source), "document"):
-        if isinstance(row, str):
-            cells = re.split(r"\s*\t\s*" if "\t" in row else r"\s+" if " " in row else "[,;]", row)
-            cells = [cells[0], *cells[2:]] if len(cells) == 4 else cells
-        else:
-            cells = [_pick(row, role) for role in ("id", "document", "grade")]
+    rows = [(place, _judgment(row)) for place, row in _rows(Path(source), "document")]
+    are_pairs = all(len(cells) == 2 for _, cells in rows)
+    for place, cells in rows:
+        cells += ["1"] if are_pairs else []
         if len(cells) != 3 or not all(cells) or not (grade := re.fullmatch(r"([-+]?\d{1,6})(?:[.,]0+)?", cells[2])):
             raise FdidxError(f"{place}: a judgment needs a query id, a document id and a whole-number grade.")
         qrels.setdefault(cells[0], {})[cells[1]] = int(grade[1])
@@ -87,6 +86,14 @@ def write_run(file: File, results: Iterable[tuple[str, SearchResult]]) -> None:
             last = min(hit.score, last - 1e-9)
             lines.append(f"{_token(query)} Q0 {_token(hit.id)} {hit.rank} {last:.10f} fdidx-{result.mode}\n")
     Path(file).write_text("".join(lines), encoding="utf-8")
+
+
+def _judgment(row: Json | str) -> list[str]:
+    """Its query, its document and, unless it has only two columns, its grade."""
+    if isinstance(row, dict):
+        return [_pick(row, role) for role in ("id", "document", "grade")[: max(len(row), 2)]]
+    cells = re.split(r"\s*\t\s*" if "\t" in row else r"\s*[,;]\s+|\s+" if " " in row else "[,;]", row)
+    return [cells[0], *cells[2:]] if len(cells) == 4 else cells
 
 
 def _evidence(row: Json) -> tuple[str, ...]:
@@ -122,13 +129,15 @@ def _rows(path: Path, key_role: str) -> Iterator[tuple[str, Json | str]]:
         yield from _json_rows(filled)
     elif re.match(r"\[\s*(?:\{|$)", opening):
         yield from _json_rows([(str(path), "".join(lines))])
+    elif key_role == "text" and re.match(r"<[?!]?[A-Za-z-]", opening):
+        yield from read_topics("".join(lines), str(path))
     elif header := _header(lines, key_role):
         keys = list(map(bare, header.columns))
         for row in read_rows(lines[header.line :], str(path), header, keys, strict=False):
             if isinstance(row, Problem):
                 raise FdidxError(str(row))
             if list(map(bare, row.values.values())) != keys:  # Files that were joined repeat their header.
-                yield row.place, row.values
+                yield row.place, dict.fromkeys(filter(None, keys), "") | row.values
     else:
         yield from filled
 
