@@ -72,7 +72,7 @@ def chunk_id(parent: str, chunk: int) -> str:
     return parent if chunk == 1 else f"{parent}{CHUNK_MARK}{chunk}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # With slots, it would pickle several times slower.
 class Document:
     id: str
     title: str

@@ -83,10 +83,11 @@ class Catalogue:
             self.dimension = len(new.vector)
         namesakes = self.entries.namesakes(new)
         twins = [entry for entry in namesakes if self._is_twin(entry, new)]
+        twins.sort(key=lambda entry: bool(identity.conflicts(entry.document, new)))
         if has_the_last_word and namesakes and not (twins and twins[0].state == "read"):
             self._put(new, new, namesakes[0])
         elif twins:
-            twin = min(twins, key=lambda entry: bool(identity.conflicts(entry.document, new)))
+            twin = twins[0]
             self._put(identity.merged(twin.document, new, self._meeting(twin, new)), new, twin)
         else:
             self._add_beside(namesakes, new)

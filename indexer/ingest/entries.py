@@ -18,7 +18,7 @@ _NAMESAKES = 8
 """The most records of one paper that another is compared with. Passages can share a DOI by the thousand."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     document: Document
     state: State

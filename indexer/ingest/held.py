@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from fdidx.cluster.index_client import IndexClient
-from fdidx.cluster.source import text_of, values
+from fdidx.cluster.source import values
 from fdidx.indexer.ingest.create import VECTOR
 from fdidx.indexer.ingest.identity import record_hash
 from fdidx.records import ABSTRACT, PASSAGE, RESERVED, Document, Json
@@ -33,27 +33,31 @@ def held_under(index: IndexClient, keys: dict[str, Collection[str]]) -> Iterator
         "_source": {"excludes": [VECTOR, "fd.claims", "fd.tags"]},
     }
     chunks: dict[str, dict[str, Json]] = defaultdict(dict)
-    for hit in index.scan(body):
-        chunks[text_of(hit["_source"], "fd.parent") or hit["_id"]][hit["_id"]] = hit["_source"]
+    for hit in index.scan(body, page=2000):
+        chunks[_fd(hit["_source"]).get("parent") or hit["_id"]][hit["_id"]] = hit["_source"]
     for name, sources in chunks.items():
-        yield _read_back(name, sorted(sources.values(), key=lambda source: values(source, "fd.chunk")))
+        yield _read_back(name, sorted(sources.values(), key=lambda source: _fd(source).get("chunk", 1)))
 
 
 def origins_in(source: Json) -> tuple[str, ...]:
-    return tuple(map(str, values(source, "fd.origin")))
+    return tuple(map(str, values(_fd(source).get("origin"), "")))
+
+
+def _fd(source: Json) -> Json:
+    return source.get("fd") or {}
 
 
 def _read_back(name: str, chunks: list[Json]) -> tuple[Document, Held]:
     """Another program may have written it, so any field may be missing."""
     first = chunks[0]
-    fds = [chunk.get("fd") or {} for chunk in chunks]
+    fds = list(map(_fd, chunks))
     precedence = fds[0].get("precedence", PASSAGE)
     if precedence == 1:  # Format 1 did not tell a citation from a passage.
         precedence = ABSTRACT if "journal" in first and name == first.get("pmid") else PASSAGE
     document = Document(
         id=name,
-        title=text_of(first, "title"),
-        text="\n".join(text_of(chunk, "text") for chunk in chunks),
+        title=str(first.get("title") or ""),
+        text="\n".join(str(chunk.get("text") or "") for chunk in chunks),
         source=first.get("source"),
         retracted=bool(first.get("retracted")),
         fields=_fields(first),

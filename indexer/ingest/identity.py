@@ -64,7 +64,7 @@ def is_same_paper(one: Document, other: Document) -> bool:
 
 def has_same_text(one: Document, other: Document) -> bool:
     """But for white space, and a title that only one has."""
-    return _titles_fit(one, other) and _squeezed(one.text) == _squeezed(other.text)
+    return _titles_fit(one, other) and (one.text == other.text or _squeezed(one.text) == _squeezed(other.text))
 
 
 def conflicts(one: Document, other: Document) -> list[str]:
@@ -115,12 +115,13 @@ def _is_revision(old: Document, new: Document, meeting: Meeting) -> bool:
         return True
     if _differ(old, new, "pmid"):
         return False
+    if has_same_text(old, new):
+        return True
     is_paper = ABSTRACT <= old.precedence <= new.precedence
     if is_paper and (_agree(old, new, "pmid") or (_agree(old, new, "doi") and _title(old) == _title(new))):
         return True
     shorter, longer = sorted((_squeezed(old.text), _squeezed(new.text)), key=len)
-    is_cut_or_extended = len(shorter) >= _TELLING_START and longer.startswith(shorter)
-    return _titles_fit(old, new) and (shorter == longer or is_cut_or_extended)
+    return _titles_fit(old, new) and len(shorter) >= _TELLING_START and longer.startswith(shorter)
 
 
 def _tier(better: Document, lesser: Document) -> str | None:

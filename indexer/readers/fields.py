@@ -145,11 +145,15 @@ def _sorted_out(fields: Json, layout: Roles) -> tuple[Json, dict[str, Field], Js
     taken: dict[str, Field] = {}
     unfit: Json = {}
     for role, candidates in layout.fields.items():
-        filled = [(field, value) for field in candidates if not _blank(value := field.value_in(fields))]
-        if fitting := next(((field, value) for field, value in filled if _fits(role, value)), None):
-            taken[role], found[role] = fitting
-        elif filled and filled[0][0].moves:  # Such as the year "in press".
-            taken[role], unfit[role] = filled[0]
+        for field in candidates:
+            if _blank(value := field.value_in(fields)):
+                continue
+            if _fits(role, value):
+                taken[role], found[role] = field, value
+                unfit.pop(role, None)
+                break
+            if field.moves and role not in unfit:  # Such as the year "in press".
+                taken[role], unfit[role] = field, value
     if "text" in found and bare(taken["text"].key) == "abstractinvertedindex":
         found["text"] = _in_order(found["text"])
     moved = {field.key for field in taken.values() if field.moves}

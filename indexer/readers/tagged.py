@@ -36,7 +36,7 @@ FORMATS = (
     ),
     Format(
         re.compile(r"^(?:TY {1,2}- |[A-Z][A-Z\d] {1,2}- (?s:.*?)^ER {1,2}-)", re.MULTILINE),
-        re.compile(r"([A-Z][A-Z\d])\s{1,2}-(?:\s+|$)"),
+        re.compile(r"([A-Z][A-Z\d])\s{1,2}[-–](?:\s+|$)"),
         "TY",
         "ER",
         tagged_fields.of_ris,
