@@ -60,10 +60,11 @@ RIS = "TY  - JOUR\nID  - 1\nTI  - On velotrin 11\nAB  - It was found\nto work.\n
         table(),
         table(";", str.upper).encode("utf-8-sig"),
         table("\t", lambda name: {"text": " Abstract ", "id": "Doc ID"}.get(name, name)).encode("utf-16"),
+        '"Report","","",""\n"","","",""\n' + table(),
         "sep=;\r\n" + table(";"),
         "Abstracts, by title\n\n" + table() + ",,,\n\n",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_the_same_records_however_they_are_saved(read, content):
     found, report = read(content, name="misleading.csv")

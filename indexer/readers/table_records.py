@@ -10,7 +10,7 @@ from fdidx.indexer.readers.fields import Record, no_text_hint
 from fdidx.indexer.readers.limits import COLUMNS, RECORD_CHARACTERS, TOO_BIG, UnreadableError, whole_lines
 from fdidx.indexer.readers.prose import is_prose
 from fdidx.indexer.readers.roles import ReadOptions, roles
-from fdidx.indexer.readers.tables import Header, find_header, read_rows
+from fdidx.indexer.readers.tables import Header, find_header, first_row, read_rows
 from fdidx.records import Problem
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def document_header(head: str, options: ReadOptions) -> Header | None:
 
 def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) -> Iterator[Record | Problem]:
     keys = _checked(header.columns, options)
-    if is_prose(header.above) or _has_rows_above(header, options):
+    if _is_under_content(header, options):
         raise UnreadableError(
             f"the header seems to be line {header.line}, and what stands above it is more than a title. Remove that, "
             "or name the text's column with `text_field`. If the file is one document, give it the ending .md"
@@ -45,10 +45,13 @@ def read_csv(stream: TextIO, name: str, header: Header, options: ReadOptions) ->
     yield from read_rows(body, name, header, keys)
 
 
-def _has_rows_above(header: Header, options: ReadOptions) -> bool:
-    rows = [line.split(header.delimiter) for line in header.above if line.strip(f" {header.delimiter}")]
-    full = [row for row in rows if sum(map(bool, row)) >= len(header.columns)]
-    return len(full) > 1 or any("text" in roles(tuple(row), options).fields for row in rows[:-1])
+def _is_under_content(header: Header, options: ReadOptions) -> bool:
+    """Whether prose, rows or another header stand above it."""
+    cells = (first_row([line], header.delimiter) for line in header.above)
+    rows = [filled for row in cells if (filled := tuple(filter(str.strip, row)))]
+    is_table = sum(len(row) >= len(header.columns) for row in rows) > 1
+    has_header = any("text" in roles(row, options).fields for row in rows[:-1])
+    return is_table or has_header or is_prose([" ".join(row) for row in rows])
 
 
 def read_parquet(stream: BinaryIO, name: str, options: ReadOptions) -> Iterator[Record]:

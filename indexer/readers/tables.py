@@ -38,7 +38,7 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
     candidates = []
     for number, line in enumerate(lines[:_ROWS_ABOVE_HEADER], 1):
         for delimiter in delimiters:
-            columns = tuple(cell.strip() for cell in _first_row([line], delimiter))
+            columns = tuple(cell.strip() for cell in first_row([line], delimiter))
             if roles := recognise(columns, delimiter):
                 candidates.append(Header(number, delimiter, columns, roles, tuple(lines[: number - 1])))
     if not candidates:
@@ -48,8 +48,8 @@ def find_header(head: str, recognise: Recogniser, key_role: str, delimiters: str
     header = max(candidates, key=lambda each: (len(each.roles), sum(map(bool, each.columns))))
     below = lines[header.line : -1] or lines[header.line :]  # The head's last line may be cut short.
     rows = [line for line in below if line.strip()]
-    first_row = _first_row(rows, header.delimiter)
-    return header._replace(is_regular=_fills(first_row, header), is_quoted=_is_quoted(rows, header))
+    row = first_row(rows, header.delimiter)
+    return header._replace(is_regular=_fills(row, header), is_quoted=_is_quoted(rows, header))
 
 
 def share_of_rows(head: str, header: Header) -> float:
@@ -75,7 +75,7 @@ def _fills(row: list[str], header: Header) -> bool:
     return len(row) >= len(header.columns) and not any(row[len(header.columns) :])
 
 
-def _first_row(lines: list[str], delimiter: str) -> list[str]:
+def first_row(lines: list[str], delimiter: str) -> list[str]:
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter == " "), [])
 
 

@@ -43,7 +43,7 @@ FORMATS = (
     ),
     Format(
         re.compile(r"^(?:FN .*\nVR \d|PT [A-Z]\s*\n[A-Z]{2} )", re.MULTILINE),
-        re.compile(r"(?!FN |VR |EF)([A-Z][A-Z\d])(?: |$)"),
+        re.compile(r"(?!FN |VR |EF)([A-Z][A-Z\d])(?:\s|$)"),
         "PT",
         "ER",
         tagged_fields.of_web_of_science,
