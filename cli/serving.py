@@ -69,7 +69,7 @@ def local(context: click.Context, version: str | None) -> None:
 @local.command()
 @click.pass_obj
 def start(server: "LocalServer") -> None:
-    """Install it if need be, start it, and print its URL."""
+    """Install it if need be, start it, and print its URL, which holds its password."""
     click.echo(server.start())
 
 
@@ -87,21 +87,26 @@ def status(server: "LocalServer") -> None:
     from fdidx.cluster.client import Cluster
 
     if not (url := server.url()):
-        click.echo(f"Not running. Its data is kept in {server.folder}.")
+        state = (
+            "Starting, or running without its password: run `fdidx local start`" if server.process() else "Not running"
+        )
+        click.echo(f"{state}. Its data is kept in {server.folder}.")
         raise click.exceptions.Exit(3)
-    vectors = "with k-NN" if Cluster.at(url).has_knn() else "without k-NN, so with exact cosine"
-    click.echo(f"OpenSearch {server.version} is running {vectors}. Its data is in {server.folder}.\n{url}")
+    cluster = Cluster.at(url)
+    vectors = "with k-NN" if cluster.has_knn() else "without k-NN, so with exact cosine"
+    click.echo(f"OpenSearch {server.version} is running {vectors}. Its data is in {server.folder}.\n{cluster.hosts}")
 
 
 @click.command()
 @options.index
 @click.option("--out", type=options.OUTPUT, help="The .ndjson file to write.  [default: stdout]")
 @click.option("--dashboards-url", help="Import the objects into this Dashboards.")
-def dashboards(index: "Index", out: str | None, dashboards_url: str | None) -> None:
+@click.option("--tenant", help="The tenant to import into: global, private or your own.")
+def dashboards(index: "Index", out: str | None, dashboards_url: str | None, tenant: str | None) -> None:
     """Write or import the saved objects for OpenSearch Dashboards."""
     from fdidx.dashboards import ndjson
 
-    objects = index.dashboards(dashboards_url)
+    objects = index.dashboards(dashboards_url, tenant=tenant)
     if out:
         Path(out).write_text(ndjson(objects), encoding="utf-8")
     if out or dashboards_url:

@@ -133,7 +133,7 @@ def ndjson(objects: list[Json]) -> str:
     return "".join(json.dumps(each) + "\n" for each in objects)
 
 
-def import_objects(url: str, objects: list[Json], connection: Connection) -> None:
+def import_objects(url: str, objects: list[Json], connection: Connection, tenant: str | None) -> None:
     """Import saved objects into the Dashboards at `url`, with the cluster's credentials unless it has its own."""
     import requests
 
@@ -143,9 +143,10 @@ def import_objects(url: str, objects: list[Json], connection: Connection) -> Non
         reply = requests.post(
             f"{parts.geturl().rstrip('/')}/api/saved_objects/_import",
             params={"overwrite": "true"},
-            headers={"osd-xsrf": "true"},
+            headers={"osd-xsrf": "true"} | ({"securitytenant": tenant} if tenant else {}),
             files={"file": ("fdidx.ndjson", ndjson(objects))},
-            auth=None if parts.username else connection.basic_auth,
+            auth=None if parts.username else connection.requests_auth(),
+            cert=connection.client_certificate,
             verify=False if connection.insecure else connection.ca_certs or True,
             timeout=60,
         )

@@ -128,7 +128,7 @@ class Index:
         with self._lock:
             if not self._cluster:
                 is_local = not self._connection.urls
-                self._cluster = Cluster.at(LocalServer().start()) if is_local else Cluster(self._connection.client())
+                self._cluster = LocalServer().cluster() if is_local else Cluster(self._connection.client())
             return self._cluster
 
     def ingest(
@@ -466,11 +466,16 @@ class Index:
         """Find the queries that some document covers: it is this near, and shares so many keywords."""
         return align(self._searcher(), read_queries(queries), min_cosine, min_keywords)
 
-    def dashboards(self, url: str | None = None) -> list[Json]:
-        """Build the index's saved objects, and import them into the Dashboards at `url` if one is given."""
+    def dashboards(self, url: str | None = None, *, tenant: str | None = None) -> list[Json]:
+        """Build the index's saved objects, and import them into the Dashboards at `url` if one is given.
+
+        `tenant` is `global`, `private` or a custom one's name. Without it, Dashboards chooses.
+        """
+        if tenant is not None and not url:
+            raise FdidxError("`tenant` applies only to an import. Leave it out, or name the Dashboards.")
         objects = dashboards.saved_objects(self._searcher().layout)
         if url:
-            dashboards.import_objects(url, objects, self._connection)
+            dashboards.import_objects(url, objects, self._connection, tenant)
         return objects
 
     def _client(self) -> IndexClient:

@@ -4,9 +4,11 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
+
+from fdidx.errors import FdidxError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,7 +33,10 @@ def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 
     # With a timeout, workers end by themselves if this process is killed.
     pool = ProcessPoolExecutor(CORES, timeout=5, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    return _in_pool(pool, work, items, CORES * 2)
+    try:
+        yield from _in_pool(pool, work, items, CORES * 2)
+    except BrokenExecutor:
+        raise FdidxError("A worker process was killed, perhaps for lack of memory. Run this again to go on.") from None
 
 
 def _in_pool(pool: Executor, work: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:

@@ -13,7 +13,7 @@ from fdidx.cli.main import main
 from fdidx.cluster.client import Cluster
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.home import home
-from tests.corpus import SAMPLE
+from tests.corpus import SAMPLE, url_of
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -106,7 +106,7 @@ def read(tmp_path):
 @pytest.fixture
 def cli():
     def run(*arguments, index=None, status=0, **invoke):
-        where = ["--index", index.name, "--url", index.cluster.url] if index else []
+        where = ["--index", index.name, "--url", url_of(index)] if index else []
         result = CliRunner().invoke(main, [*map(str, arguments), *where], catch_exceptions=False, **invoke)
         assert result.exit_code == status, result.output
         return json.loads(result.stdout) if "--json" in arguments or "--dsl" in arguments else result

@@ -44,6 +44,11 @@ def documents(count, start=0):
     ]
 
 
+def url_of(index):
+    """Its cluster's address, with the password."""
+    return index._connection.urls[0].geturl() if index._connection.urls else index.cluster.url
+
+
 def write_jsonl(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
     return path

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fdidx import Index
 from fdidx.embed import DEFAULT_MODEL, NamedModel
-from tests.corpus import QUESTION, SAMPLE, ids
+from tests.corpus import QUESTION, SAMPLE, ids, url_of
 from tests.standins.gateway import Gateway
 
 RECORDS = [json.loads(line) for line in Path(SAMPLE).read_text().splitlines()]
@@ -40,7 +40,7 @@ def ranking_everywhere_else(index, cli):
     vector = embed(QUESTION)
     expected = ids(index.search(vector=vector))
     body = json.dumps({"id": f"fdidx-{index.name}-vector", "params": {"vector": vector}})
-    address = f"{index.cluster.url}/{index.name}/_search/template"
+    address = f"{url_of(index)}/{index.name}/_search/template"
     reply = subprocess.check_output(["curl", "-sS", address, "-H", "content-type: application/json", "-d", body])
     assert [hit["_id"] for hit in json.loads(reply)["hits"]["hits"]] == expected
     assert [hit["id"] for hit in cli("search", "--vector", vector, "--json", index=index)["hits"]] == expected
@@ -66,5 +66,5 @@ def awaited_beside_another_task(index, call):
             turns.append(await asyncio.sleep(0.001))
         return task.result()
 
-    with Gateway(index.cluster.url, hold) as gateway:
+    with Gateway(url_of(index), hold) as gateway:
         return asyncio.run(both(Index(index.name, gateway.url)))

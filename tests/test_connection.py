@@ -1,54 +1,23 @@
-"""TLS and credentials, checked by a gateway in front of the real cluster: the managed one has no security plugin."""
+"""Hosts, credentials, retries, and what a gateway or another server can do to a run."""
 
 import base64
 import logging
 import re
 import socket
-import ssl
+from contextlib import nullcontext
 
 import pytest
-import trustme
 from opensearchpy import AsyncOpenSearch, OpenSearch, RequestsHttpConnection
 
 from fdidx import FdidxError, Index
-from tests.corpus import documents, ids, vector
-from tests.standins.gateway import Gateway
+from tests.corpus import documents, ids, owners_index, put, stored, vector
+from tests.standins.gateway import Gateway, is_write
 
 
 def refuse_unless(expected):
     return lambda method, path, headers, body: (
         None if headers.get("authorization", "").startswith(expected) else (401, b"no")
     )
-
-
-def test_tls_is_verified_and_takes_a_client_certificate(sample, url, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.configure_trust(context)
-    context.verify_mode = ssl.CERT_REQUIRED
-    files, client = (
-        {name: str(tmp_path / name) for name in ("ca_certs", "client_cert", "client_key")},
-        authority.issue_cert("me"),
-    )
-    for pem, path in zip(
-        (authority.cert_pem, client.cert_chain_pems[0], client.private_key_pem), files.values(), strict=True
-    ):
-        pem.write_to_path(path)
-    with Gateway(url, tls=context) as gateway:
-        assert Index(sample.name, gateway.url, **files).search("sleep").hits
-        with pytest.raises(FdidxError, match="`ca_certs`"):
-            Index(sample.name, gateway.url, **files | {"ca_certs": None}).search("sleep")
-        with pytest.raises(FdidxError):
-            Index(sample.name, gateway.url, ca_certs=files["ca_certs"]).search("sleep")
-
-
-def test_basic_auth_by_flag_environment_or_url(sample, url, cli):
-    with Gateway(url, refuse_unless("Basic " + base64.b64encode(b"ann:p@ss").decode())) as gateway:
-        search = ["search", "sleep", "--index", sample.name]
-        assert cli(*search, "--user", "ann", "--json", env={"FDIDX_URL": gateway.url, "FDIDX_PASSWORD": "p@ss"})["hits"]
-        assert cli(*search, "--json", "--url", gateway.url.replace("//", "//ann:p%40ss@"))["hits"]
-        message = cli(*search, "--url", gateway.url.replace("//", "//ann:hunter2@"), status=1).stderr
-    assert message == f"Error: {gateway.url} rejected the credentials. Check --user and FDIDX_PASSWORD.\n"
 
 
 def test_sigv4(sample, url, monkeypatch):
@@ -99,16 +68,6 @@ def test_a_connection_setting_is_applied_or_refused(monkeypatch, settings, messa
         Index("x", **settings)
 
 
-def test_insecure_false_beats_the_environment(sample, url, monkeypatch):
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
-    monkeypatch.setenv("FDIDX_INSECURE", "1")
-    with Gateway(url, tls=context) as gateway:
-        assert Index(sample.name, gateway.url).search("sleep").hits
-        with pytest.raises(FdidxError, match="TLS with"):
-            Index(sample.name, gateway.url, insecure=False).search("sleep")
-
-
 def test_a_host_that_is_down_is_passed_over(sample, url, down, cli):
     expected = ids(sample.search("sleep"))
     for urls in ([down, url], f"{url}, {down}"):
@@ -147,11 +106,11 @@ def test_a_refusal_is_not_retried(url):
 
 
 def test_debug_logging_shows_requests_and_timings_and_no_secrets(sample, url, cli, caplog):
-    address = url.replace("//", "//ann:hunter2@")
-    shown = cli("--debug", "search", "somnavex", "--index", sample.name, "--url", address).stderr
-    assert re.search(rf"POST /{sample.name}/_search.* in [\d.]+ ms", shown)
-    with caplog.at_level(logging.DEBUG, "fdidx"):
+    with Gateway(url) as gateway, caplog.at_level(logging.DEBUG, "fdidx"):
+        address = gateway.url.replace("//", "//ann:hunter2@")
         Index(sample.name, address).search("somnavex")
+        shown = cli("--debug", "search", "somnavex", "--index", sample.name, "--url", address).stderr
+    assert re.search(rf"POST /{sample.name}/_search.* in [\d.]+ ms", shown)
     assert "/_search" in caplog.text
     for secret in ("hunter2", base64.b64encode(b"ann:hunter2").decode(), "somnavex"):
         assert secret not in shown + caplog.text
@@ -175,6 +134,58 @@ def test_an_unsupported_version(url, version):
         pytest.raises(FdidxError, match=r"2\.19 or later"),
     ):
         Index("x", gateway.url).status()
+
+
+def saying(url, about):
+    """The cluster, with another answer to who it is."""
+    return Gateway(url, lambda method, path, *_: (200, about) if path == "/" else None)
+
+
+@pytest.mark.parametrize(("lucene", "works"), [(None, True), ("9.7.0", False)])
+def test_amazons_compatibility_mode(sample, url, cluster, lucene, works):
+    about = cluster.send("GET", "/")
+    about["version"] = {"number": "7.10.2", "lucene_version": lucene or about["version"]["lucene_version"]}
+    outcome = nullcontext() if works else pytest.raises(FdidxError, match=r"Lucene 9\.7\.0")
+    with saying(url, about) as gateway, outcome:
+        assert Index(sample.name, gateway.url).search("sleep").hits
+
+
+@pytest.mark.parametrize("command", ["ingest", "enrich"])
+def test_batches_shrink_to_what_a_gateway_takes(index, url, command):
+    records = [each | {"notes": "x" * 3000} for each in documents(120)]
+    records[7]["notes"] *= 40
+    if command == "enrich":
+        owners_index(index, 0)
+        put(index, {each["id"]: {"body": each["text"], "notes": each["notes"]} for each in records})
+    with Gateway(url, lambda *asked: (413, b"<html>") if len(asked[3]) > 100_000 else None) as gateway:
+        limited = Index(index.name, gateway.url)
+        report = limited.ingest(records) if command == "ingest" else limited.enrich(text_field="body")
+    assert (report.written, report.failed) == (119, 1) and re.search("d7.*413", str(report.problems[0]))
+
+
+@pytest.mark.parametrize("command", ["ingest", "recalibrate", "enrich's check", "enrich"])
+def test_no_write_creates_an_index_that_was_deleted_just_before(index, url, cluster, command):
+    def delete(method, path, headers, body):
+        if "_bulk" in path and (command == "enrich's check" or is_write(method, path, headers, body)):
+            cluster.send("DELETE", f"/{index.name}?ignore_unavailable=true")
+
+    owners_index(index, 12) if command.startswith("enrich") else index.ingest(documents(12))
+    calls = {"ingest": lambda each: each.ingest(documents(20)), "recalibrate": lambda each: each.recalibrate(bins=2)}
+    with Gateway(url, delete) as gateway, pytest.raises(FdidxError, match="no such index"):
+        calls.get(command, Index.enrich)(Index(index.name, gateway.url))
+    assert not cluster.send("GET", f"/{index.name}*")
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_ingest_stops_when_another_cluster_takes_the_address(index, url, cluster, exists):
+    def records():
+        yield from documents(12)
+        about["cluster_uuid"] = "another"
+
+    about, before = cluster.send("GET", "/"), exists and index.ingest(documents(1)).written
+    with saying(url, about) as gateway, pytest.raises(FdidxError, match="Another cluster"):
+        Index(index.name, gateway.url).ingest(records())
+    assert len(stored(index) if exists else cluster.send("GET", f"/{index.name}*")) == before
 
 
 @pytest.mark.parametrize("name", ["a*", "a,b", "_all", "a/_doc", "", ".."])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.corpus import QUESTION
+from tests.corpus import QUESTION, url_of
 
 
 def test_langchain_compresses_to_the_context(sample):
@@ -45,7 +45,7 @@ def test_llamaindex_nodes_are_cited_by_their_document():
 
 
 def test_haystack_builds_the_context_in_a_saved_pipeline(sample, monkeypatch):
-    monkeypatch.setenv("FDIDX_URL", sample.cluster.url)
+    monkeypatch.setenv("FDIDX_URL", url_of(sample))
     from haystack import Pipeline
 
     from fdidx.adapters.haystack import FdidxContextBuilder, FdidxRetriever

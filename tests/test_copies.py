@@ -4,7 +4,7 @@ import pytest
 
 from fdidx import FdidxError, Index
 from fdidx.query.modes import MODES
-from tests.corpus import DIMENSION, documents, ids, owners_index, put, stored, vector
+from tests.corpus import DIMENSION, documents, ids, owners_index, put, stored, url_of, vector
 
 QUERY = vector(9999)
 AS_KEYWORDS = [{"strings": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}]
@@ -12,7 +12,7 @@ AS_TEXT = [{"strings": {"match_mapping_type": "string", "mapping": {"type": "tex
 
 
 def beside(index, suffix):
-    return Index(f"{index.name}-{suffix}", index.cluster.url)
+    return Index(f"{index.name}-{suffix}", url_of(index))
 
 
 def by_template(index, template="vector", **params):

@@ -1,12 +1,15 @@
 """No Dashboards server is at hand: panels' requests go to the real cluster, and Vega draws the real replies."""
 
 import json
+import ssl
 
 import pytest
+import trustme
 import vl_convert
 
-from fdidx import FdidxError
-from tests.corpus import QUESTION
+from fdidx import FdidxError, Index
+from tests.corpus import QUESTION, url_of
+from tests.standins.gateway import Gateway
 from tests.standins.server import StandIn
 
 
@@ -57,8 +60,8 @@ def test_every_panel_draws_the_real_reply(sample):
 
 
 class Dashboards(StandIn):
-    def __init__(self, reply):
-        super().__init__()
+    def __init__(self, reply, tls=None):
+        super().__init__(tls)
         self.reply = reply
 
     def answer(self, *request):
@@ -75,3 +78,19 @@ def test_import(sample):
     refusal = {"success": False, "errors": [{"id": "x", "error": {"type": "missing_references"}}]}
     with Dashboards(refusal) as server, pytest.raises(FdidxError, match="x: missing_references"):
         sample.dashboards(server.url)
+
+
+def test_an_import_has_the_tenant_the_client_certificate_and_the_signature(sample, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.cert_pem.write_to_path(tmp_path / "ca")
+    authority.issue_cert("me").private_key_and_cert_chain_pem.write_to_path(tmp_path / "me")
+    settings = {"AWS_ACCESS_KEY_ID": "AKIDTEST", "AWS_SECRET_ACCESS_KEY": "x", "AWS_EC2_METADATA_DISABLED": "true"}
+    for name, value in (settings | {"FDIDX_CA_CERTS": tmp_path / "ca", "FDIDX_CLIENT_CERT": tmp_path / "me"}).items():
+        monkeypatch.setenv(name, str(value))
+    with Gateway(url_of(sample)) as gateway, Dashboards({"success": True}, context) as server:
+        Index(sample.name, gateway.url, aws_region="eu-west-1").dashboards(server.url, tenant="global")
+    headers = server.request[2]
+    assert headers["securitytenant"] == "global" and headers["authorization"].startswith("AWS4-HMAC-SHA256")

@@ -23,6 +23,7 @@ from tests.corpus import (
     put,
     reference,
     stored,
+    url_of,
     vector,
 )
 from tests.standins.gateway import Gateway, is_write
@@ -196,7 +197,7 @@ def test_aliases_routing_and_a_half_enriched_index(index):
     status = index.status()
     assert (status.coverage, status.missing) == (0.5, 40)
     assert_ranks_as(
-        Index(index.name, index.cluster.url).search(vector=QUERY), reference(stored(index), QUERY, status.profile)[:10]
+        Index(index.name, url_of(index)).search(vector=QUERY), reference(stored(index), QUERY, status.profile)[:10]
     )
     assert index.enrich().written == 40
     assert index.uninstall().written == 80
@@ -425,7 +426,7 @@ def test_minilms_vectors_are_searched_by_words_without_torch(index, sample, mode
     owners_index(index, 0, mapping={"properties": {"vec": vectors}})
     put(index, {name: {"body": each["text"], "vec": each["embedding"]} for name, each in stored(sample).items()})
     program = f"""import sys, fdidx
-index = fdidx.Index({index.name!r}, {index.cluster.url!r})
+index = fdidx.Index({index.name!r}, {url_of(index)!r})
 index.enrich(model={model!r})
 print(*(hit.id for hit in index.search({QUESTION!r}, mode="cosine")), "torch" in sys.modules)"""
     said = subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fdidx import FdidxError, Index
 from fdidx.evaluation import statistics
-from tests.corpus import QUESTION, documents, ids, last_writes, stored, vector, write_jsonl
+from tests.corpus import QUESTION, documents, ids, last_writes, stored, url_of, vector, write_jsonl
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def test_tune_compares_the_modes_and_can_save_the_best(index, cli, tmp_path):
     tune = ["tune", "--queries", file, "--qrels", tmp_path / "qrels", "--save-mode"]
     assert "--save-mode needs --apply" in cli(*tune, index=index, status=1).stderr
     assert "The best mode is bm25. It is now the default." in cli(*tune, "--apply", index=index).stdout
-    saved = Index(index.name, index.cluster.url)
+    saved = Index(index.name, url_of(index))
     assert saved.search("Study 3", vector=vector(1)).mode == "bm25"
     assert saved.search(vector=vector(1)).mode == saved.search("Study 3", vector=vector(1), mode="fd").mode == "fd"
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.corpus import SAMPLE, owners_index
+from tests.corpus import SAMPLE, owners_index, url_of
 
 HIDDEN = "botocore haystack ir_measures jinja2 langchain_core llama_index matplotlib openai pyarrow scipy"
 HIDE = f"import sys; sys.modules.update(dict.fromkeys('{HIDDEN} sentence_transformers torch'.split()))\n"
@@ -16,7 +16,7 @@ def in_base_install(code, *arguments):
 
 
 def command(*arguments, index=None):
-    where = ["--index", index.name, "--url", index.cluster.url] if index else []
+    where = ["--index", index.name, "--url", url_of(index)] if index else []
     return in_base_install("from fdidx.cli.main import main; main()", *arguments, *where)
 
 

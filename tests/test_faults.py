@@ -14,8 +14,9 @@ import pytest
 
 from fdidx import FdidxError, Index, LocalServer
 from fdidx.cluster.client import Cluster
+from fdidx.streams import in_processes
 from tests import test_accounting, test_readers, test_scorer
-from tests.corpus import documents, ids, owners_index, stored, vector, write_jsonl
+from tests.corpus import documents, ids, owners_index, stored, url_of, vector, write_jsonl
 from tests.nodes import three_nodes
 from tests.standins.gateway import Gateway, is_write
 
@@ -76,6 +77,11 @@ def test_a_killed_run_is_finished_by_the_next(undisturbed, index, url, file, cli
     assert state(index) == expected
 
 
+def test_a_killed_worker_is_a_message():
+    with pytest.raises(FdidxError, match="worker process was killed"):
+        list(in_processes(signal.raise_signal, [signal.SIGKILL]))
+
+
 def test_busy_answers_are_retried_item_by_item(index, url, cluster):
     bulks = []
 
@@ -90,7 +96,7 @@ def test_busy_answers_are_retried_item_by_item(index, url, cluster):
 
     with Gateway(url, busy) as gateway:
         assert Index(index.name, gateway.url).ingest(documents(30)).written == 30
-    assert [len(lines) // 2 for lines in bulks] == [30, 30, 20] and len(stored(index)) == 30
+    assert [len(lines) // 2 for lines in bulks] == [31, 31, 21] and len(stored(index)) == 30
 
 
 @pytest.mark.parametrize("block", ["write", "read_only_allow_delete"])
@@ -128,7 +134,7 @@ def test_a_full_disk_under_the_scratch_files(index, tmp_path, cli):
     big = write_jsonl(tmp_path / "big.jsonl", [d | {"notes": "x" * 100_000} for d in documents(300)])
     limited = ["bash", "-c", 'ulimit -f 500; exec "$@"', "-", *FDIDX]
     done = subprocess.run(
-        [*limited, "ingest", big, "-i", index.name, "--url", index.cluster.url], capture_output=True, text=True
+        [*limited, "ingest", big, "-i", index.name, "--url", url_of(index)], capture_output=True, text=True
     )
     assert done.returncode == 1 and "TMPDIR" in done.stderr and "Traceback" not in done.stderr
     assert cli("ingest", big, "--json", index=index)["written"] == 300
@@ -137,7 +143,7 @@ def test_a_full_disk_under_the_scratch_files(index, tmp_path, cli):
 @slow
 def test_two_processes_race_to_calibrate(undisturbed, index, file):
     command, expected, _ = undisturbed
-    run = [*FDIDX, *prepared(index, command, file), "-i", index.name, "--url", index.cluster.url]
+    run = [*FDIDX, *prepared(index, command, file), "-i", index.name, "--url", url_of(index)]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: subprocess.run(run, check=True), range(2)))
     assert state(index) == expected

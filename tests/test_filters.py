@@ -10,7 +10,7 @@ from fdidx import FdidxError, Index
 from fdidx.adapters import haystack, langchain, llamaindex
 from fdidx.query.conditions import AllOf, AnyOf, Compares, Equals, Exists, Not
 from fdidx.query.modes import MODES
-from tests.corpus import DIMENSION, documents, ids, owners_index, put, stored, vector
+from tests.corpus import DIMENSION, documents, ids, owners_index, put, stored, url_of, vector
 
 QUERY = vector(9999)
 LONG = "x" * 300
@@ -176,7 +176,7 @@ class Embedder:
 @pytest.mark.parametrize("is_ingested", [True, False], ids=["ingested", "enriched"])
 def test_no_path_returns_an_excluded_document(index, is_ingested):
     rng = random.Random(0)
-    index = Index(index.name, index.cluster.url, embedder=Embedder())
+    index = Index(index.name, url_of(index), embedder=Embedder())
 
     def spell(name):
         return rng.choice([name, name, name.title(), name.upper()]) if is_ingested else name

@@ -16,7 +16,7 @@ from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.density.offline import score_text
 from fdidx.indexer.enrich.checkpoint import Checkpoint
-from tests.corpus import documents, owners_index, put, stored, text, versions
+from tests.corpus import documents, owners_index, put, stored, text, url_of, versions
 from tests.standins.gateway import Gateway
 
 TRIAL = "In this double-blind trial, 240 patients were randomly assigned to velotrin or placebo. Pain fell by 31%."
@@ -41,7 +41,7 @@ def is_current(index):
 def following(index, **options):
     stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(Index(index.name, index.cluster.url).enrich, follow=True, stop=stop, **options)
+        run = pool.submit(Index(index.name, url_of(index)).enrich, follow=True, stop=stop, **options)
         try:
             eventually(lambda: is_current(index) or run.done())
             yield run
@@ -51,7 +51,7 @@ def following(index, **options):
 
 
 def follower(index):
-    command = [sys.executable, "-m", "fdidx.cli", "enrich", "--follow", "-i", index.name, "--url", index.cluster.url]
+    command = [sys.executable, "-m", "fdidx.cli", "enrich", "--follow", "-i", index.name, "--url", url_of(index)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -59,7 +59,7 @@ def read_by(index, **options):
     """A run's report, and how many documents it read."""
     counts = [0]
     progress = lambda stage, done, total: counts.append(done) if stage == "Reading" else None  # noqa: E731
-    return Index(index.name, index.cluster.url, progress=progress).enrich(**options), max(counts)
+    return Index(index.name, url_of(index), progress=progress).enrich(**options), max(counts)
 
 
 @pytest.mark.parametrize("shards", [1, 3])
@@ -82,7 +82,7 @@ def test_a_write_during_a_run_is_not_passed_over(index):
         if b'{"index":' in body and b'"d0"' in body and pending and pending.pop():
             put(index, {"late": written["d0"]})
 
-    with Gateway(index.cluster.url, write) as gateway:
+    with Gateway(url_of(index), write) as gateway:
         assert Index(index.name, gateway.url).enrich().written == 30
     assert index.enrich().written == 1
 

@@ -8,7 +8,7 @@ from haystack_integrations.document_stores.opensearch import OpenSearchDocumentS
 
 from fdidx import FdidxError
 from fdidx.adapters.haystack import FdidxRetriever
-from tests.corpus import QUESTION
+from tests.corpus import QUESTION, url_of
 from tests.frameworks import METADATA, RECORDS, awaited_beside_another_task, embed, having, ranking_everywhere_else
 
 DOCUMENTS = [Document(id=r["id"], content=r["text"], meta=METADATA[r["id"]]) for r in RECORDS]
@@ -24,8 +24,7 @@ ACME, RECENT = where("meta.tenant", "==", "acme"), where("meta.year", ">=", 2010
 @pytest.fixture(scope="module")
 def filled(new_index):
     index = new_index()
-    method = {"name": "hnsw", "engine": "lucene", "space_type": "l2"}
-    store = OpenSearchDocumentStore(hosts=index.cluster.url, index=index.name, embedding_dim=384, method=method)
+    store = OpenSearchDocumentStore(hosts=url_of(index), index=index.name, embedding_dim=384)
     store.write_documents(
         [Document(id=d.id, content=d.content, meta=d.meta, embedding=embed(d.content)) for d in DOCUMENTS]
     )
@@ -93,7 +92,7 @@ def test_what_it_cannot_apply_is_an_error(filled, keywords):
 
 
 def test_a_saved_pipeline_gets_one_tenants_text_and_none_of_our_bookkeeping(filled, monkeypatch):
-    monkeypatch.setenv("FDIDX_URL", filled.cluster.url)
+    monkeypatch.setenv("FDIDX_URL", url_of(filled))
 
     def pipeline(index):
         made = Pipeline()
@@ -117,10 +116,7 @@ def test_a_saved_pipeline_gets_one_tenants_text_and_none_of_our_bookkeeping(fill
 
 def test_a_copy_by_its_store_is_adopted(filled, index):
     def store(name):
-        method = {"name": "hnsw", "engine": "lucene", "space_type": "l2"}
-        return OpenSearchDocumentStore(
-            hosts=index.cluster.url, index=name, embedding_dim=384, method=method, return_embedding=True
-        )
+        return OpenSearchDocumentStore(hosts=url_of(index), index=name, embedding_dim=384, return_embedding=True)
 
     store(index.name).write_documents(store(filled.name).filter_documents())
     assert index.enrich(source_field="tier").ok

@@ -8,7 +8,7 @@ import pytest
 
 from fdidx import Index, score
 from fdidx.indexer.ingest import identity
-from tests.corpus import documents, ids, last_writes, stored, vector, write_jsonl
+from tests.corpus import documents, ids, last_writes, stored, url_of, vector, write_jsonl
 from tests.standins.gateway import Gateway
 from tests.test_readers import MEDLINE, RIS, article, articles, kind
 
@@ -176,7 +176,7 @@ def test_old_chunks_go_only_after_the_new_ones_are_written_and_a_rerun_mends_it(
 
     index.ingest(BOOK, chunk_words=20)
     before, shorter = stored(index), BOOK | {"text": BOOK["text"][:100]}
-    with Gateway(index.cluster.url, refuse) as gateway:
+    with Gateway(url_of(index), refuse) as gateway:
         assert Index(index.name, gateway.url).ingest(shorter).failed == 1
     assert stored(index).keys() == before.keys() and (stored(index) == before) == (b"index" in refused)
     assert index.ingest(shorter).ok and "".join("".join(texts(index)).split()) == "".join(shorter["text"].split())

@@ -21,6 +21,7 @@ from tests.corpus import (
     put,
     reference,
     stored,
+    url_of,
     vector,
     write_jsonl,
 )
@@ -144,9 +145,7 @@ def test_another_model_is_recorded_and_gets_its_prefixes(index):
     query, passage = SentenceTransformer("intfloat/e5-small-v2").encode(
         [f"query: {QUESTION}", "passage: Velotrin was tested."], normalize_embeddings=True
     )
-    assert Index(index.name, index.cluster.url).search(QUESTION).hits[0].cosine == pytest.approx(
-        query @ passage, abs=1e-4
-    )
+    assert Index(index.name, url_of(index)).search(QUESTION).hits[0].cosine == pytest.approx(query @ passage, abs=1e-4)
 
 
 def test_scale_follows_the_embedder_and_ignores_near_duplicates():

@@ -10,7 +10,7 @@ from langchain_core.runnables import ConfigurableField, RunnablePassthrough
 
 from fdidx import FdidxError
 from fdidx.adapters.langchain import FdidxRetriever
-from tests.corpus import QUESTION
+from tests.corpus import QUESTION, url_of
 from tests.frameworks import METADATA, RECORDS, awaited_beside_another_task, embed, having, ranking_everywhere_else
 
 ACME = having(lambda each: each["tenant"] == "acme")
@@ -30,8 +30,9 @@ def filled(request, new_index):
     if request.param == "ingest":
         index.ingest({"id": r["id"], "text": r["text"], "metadata": METADATA[r["id"]]} for r in RECORDS)
         return index
-    store = OpenSearchVectorSearch(index.cluster.url, index.name, Mine())
-    store.add_texts([record["text"] for record in RECORDS], list(METADATA.values()), list(METADATA), engine="lucene")
+    store = OpenSearchVectorSearch(url_of(index), index.name, Mine())
+    engine = {} if index.cluster.version < "3" else {"engine": "faiss"}  # OpenSearch 3 refuses its default, nmslib.
+    store.add_texts([record["text"] for record in RECORDS], list(METADATA.values()), list(METADATA), **engine)
     index.enrich(source_field="metadata.tier")
     return index
 

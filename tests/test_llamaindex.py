@@ -11,7 +11,7 @@ from llama_index.vector_stores.opensearch import OpensearchVectorClient, Opensea
 
 from fdidx import FdidxError
 from fdidx.adapters.llamaindex import FdidxRetriever
-from tests.corpus import QUESTION
+from tests.corpus import QUESTION, url_of
 from tests.frameworks import METADATA, RECORDS, awaited_beside_another_task, embed, having, ranking_everywhere_else
 
 
@@ -23,7 +23,7 @@ class Mine(MockEmbedding):
 @pytest.fixture(scope="module")
 def filled(new_index):
     index = new_index()
-    client = OpensearchVectorClient(index.cluster.url, index.name, 384, engine="lucene")
+    client = OpensearchVectorClient(url_of(index), index.name, 384)
     OpensearchVectorStore(client).add(
         [TextNode(id_=r["id"], text=r["text"], embedding=embed(r["text"]), metadata=METADATA[r["id"]]) for r in RECORDS]
     )

@@ -1,10 +1,25 @@
 import json
 import os
+import select
+import shutil
+import socket
+import stat
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
+import requests
 
-from fdidx import LocalServer
+from fdidx import FdidxError, Index, LocalServer
+from tests.corpus import documents, stored
+
+
+@pytest.fixture
+def server(url):
+    server = LocalServer(node="tests")
+    if server.url() != url:
+        pytest.skip("the tests' cluster is not the managed one")
+    return server
 
 
 def test_a_reused_process_id_is_not_our_server(private_home, cli):
@@ -15,11 +30,72 @@ def test_a_reused_process_id_is_not_our_server(private_home, cli):
     assert cli("local", "stop").stdout == "Not running.\n"
 
 
-def test_the_server_listens_only_on_loopback_and_is_not_root(url):
-    server = LocalServer(node="tests")
-    if server.url() != url:
-        pytest.skip("the tests' cluster is not the managed one")
+def test_the_server_listens_only_on_loopback_and_is_not_root(server, url):
     process = server.process()
     listening = {each.laddr.ip for each in process.net_connections() if each.status == psutil.CONN_LISTEN}
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1"} and process.uids().effective != 0
     assert server.start() == url
+
+
+def test_only_the_owner_of_the_password_gets_in(server, sample):
+    address, foreign = sample.cluster.url, {"origin": "http://example.org", "content-type": "text/plain"}
+    replies = [
+        requests.get(address),
+        requests.get(f"{address}/{sample.name}/_search"),
+        requests.post(f"{address}/{sample.name}/_delete_by_query?q=*", headers=foreign),
+        *(requests.get(address, auth=(user, user)) for user in ("admin", "readall", "kibanaserver", "fdidx")),
+    ]
+    assert {reply.status_code for reply in replies} == {401}
+    password, process = urlsplit(server.url()).password, server.process()
+    files = [path for path in server.folder.parent.iterdir() if path.is_file()]
+    files += [*server.folder.glob("*.log"), *server.folder.glob("logs/*"), *server.folder.glob("config/**/*.yml")]
+    (holder,) = (path for path in files if password.encode() in path.read_bytes())
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (holder, server.folder)] == [0o600, 0o700]
+    assert password not in " ".join(process.cmdline())
+
+
+def test_only_start_prints_the_password(server, cli, monkeypatch):
+    monkeypatch.delenv("FDIDX_URL", raising=False)
+    for module in ("fdidx.local.server", "fdidx.index"):
+        monkeypatch.setattr(f"{module}.LocalServer", lambda *_: server)
+    url = cli("local", "start").stdout.splitlines()[-1]
+    assert requests.get(url).ok and Index("x").cluster.url == url
+    shown = cli("local", "status").output + cli("--debug", "status", "--index", "absent", status=1).output
+    assert urlsplit(url).netloc.partition("@")[2] in shown and urlsplit(url).password not in shown
+
+
+@pytest.mark.parametrize(("content", "message"), [(None, "Cannot get"), (b"PK", "SHA-256")])
+def test_it_does_not_start_without_the_right_plugin(private_home, tmp_path, monkeypatch, content, message):
+    monkeypatch.setenv("FDIDX_SECURITY_ZIP", str(tmp_path / "plugin.zip"))
+    if content:
+        (tmp_path / "plugin.zip").write_bytes(content)
+    with pytest.raises(FdidxError, match=f"{message}.*FDIDX_SECURITY_ZIP"):
+        LocalServer().start()
+    assert not LocalServer().process()
+
+
+def test_an_unlocked_server_is_locked_with_its_data_and_a_dead_ones_port_gets_nothing(server):
+    def configured(**settings):
+        return LocalServer(node="upgraded", settings={"http.port": port} | settings)
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server, unlocked = configured(), configured(**{"plugins.security.disabled": True})
+    try:
+        shutil.rmtree(server.folder, ignore_errors=True)
+        index = Index("kept", unlocked.start())
+        index.ingest(documents(12))
+        before, state = stored(index), server.folder.with_suffix(".json")
+        state.write_text(
+            json.dumps({key: value for key, value in json.loads(state.read_text()).items() if key != "lock"})
+        )
+        assert requests.get(index.cluster.url).ok and server.url() is None
+        cluster = server.cluster()
+        assert requests.get(index.cluster.url).status_code == 401 and stored(index) == before
+        server.stop()
+        with socket.create_server(("127.0.0.1", port)) as impostor:
+            with pytest.raises(FdidxError, match="local server has stopped"):
+                cluster.send_once("GET", "/")
+            assert not select.select([impostor], [], [], 0)[0]
+    finally:
+        server.stop()

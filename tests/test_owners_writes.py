@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from fdidx import FdidxError, Index
 from fdidx.cluster import rewrite, verbatim
-from tests.corpus import documents, ids, last_writes, owners_index, put, stored, versions
+from tests.corpus import documents, ids, last_writes, owners_index, put, stored, url_of, versions
 from tests.standins.gateway import Gateway
 
 ODD = '{ "body" : "Pain fell by 30% \\u00e9 😀.",\n "code": 250.10, "x": [1.2345678901234567890123, 1E2, {"fd": 1}] }'
@@ -20,7 +20,7 @@ CODES = {"properties": {"body": {"type": "text"}, "code": {"type": "keyword"}, "
 
 
 def raw(index, method, path, body=None):
-    url, kind = f"{index.cluster.url}/{index.name}/{path}", {"content-type": "application/json"}
+    url, kind = f"{url_of(index)}/{index.name}/{path}", {"content-type": "application/json"}
     return requests.request(method, url, data=body and body.encode(), headers=kind)
 
 
@@ -39,7 +39,7 @@ def just_before_the_write(index, act):
         if b'{"index":' in body and pending:
             pending.pop()()
 
-    with Gateway(index.cluster.url, interfere) as gateway:
+    with Gateway(url_of(index), interfere) as gateway:
         yield Index(index.name, gateway.url)
     assert not pending
 
@@ -146,7 +146,7 @@ def test_a_source_that_has_waited_is_read_again(index, monkeypatch):
             return (429, {}) if kinds.count("write") == 1 and kinds[-1] == "write" else None
         return None
 
-    with Gateway(index.cluster.url, slow_once) as gateway:
+    with Gateway(url_of(index), slow_once) as gateway:
         assert Index(index.name, gateway.url).enrich().written == 12
     assert kinds == ["read", "read", "write", "read", "write"]
 
@@ -164,7 +164,7 @@ def test_half_a_surrogate_pair_is_kept_and_stops_nothing(index, cli):
 def test_scans_read_primaries(index):
     owners_index(index, 12, settings={"index.replication.type": "SEGMENT"})
     paths = []
-    with Gateway(index.cluster.url, lambda _, path, __, body: paths.extend([path] * (b'"_seq_no"' in body))) as gateway:
+    with Gateway(url_of(index), lambda _, path, __, body: paths.extend([path] * (b'"_seq_no"' in body))) as gateway:
         watched = Index(index.name, gateway.url)
         assert watched.enrich().written == 12
         put(index, {"new": {"body": "Pain fell."}})

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.corpus import url_of
+
 ROOT = Path(__file__).parents[1]
 PARTS = ("fdidx", "cli", "indexer", "mappings", "plugin_scripts")
 
@@ -35,7 +37,7 @@ def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path, url, cluster):
 
 @pytest.mark.parametrize("command", [["--help"], ["status"], ["search", "sleep", "--mode", "bm25-fd"]])
 def test_commands_that_embed_nothing_load_no_model_library(sample, command):
-    where = ["--index", sample.name, "--url", sample.cluster.url] if command != ["--help"] else []
+    where = ["--index", sample.name, "--url", url_of(sample)] if command != ["--help"] else []
     run = [sys.executable, "-X", "importtime", "-m", "fdidx.cli", *command, *where]
     imports = subprocess.run(run, check=True, capture_output=True, text=True).stderr
     assert "click" in imports

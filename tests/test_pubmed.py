@@ -60,14 +60,24 @@ def test_three_tiers_within_ncbis_limits(eutils, cli, tmp_path, monkeypatch, key
 
 def test_it_retries_and_resumes(eutils, tmp_path):
     wait = {"retry-after": 0}
-    eutils.failures = {1: (429, {}, wait), 5: (200, b"<PubmedArticleSet><Pub", wait), 7: (400, {})}
+    eutils.failures = {1: (429, {}, wait), 5: (200, b"<PubmedArticleSet><Pub", wait), 8: (400, {})}
+    eutils.failures[6] = (400, b"<ERROR>Error: External viewer error: proxy_stream(): 502 Bad Gateway</ERROR>", wait)
     with pytest.raises(FdidxError, match="HTTP 400"):
         pubmed(tmp_path / "corpus", "exercise")
     assert not (tmp_path / "corpus").exists()
     assert sum(pubmed(tmp_path / "corpus", "exercise").tiers.values()) == 600
-    assert len(eutils.requests) == 9
+    assert len(eutils.requests) == 10
     with pytest.raises(FdidxError, match="exists"):
         pubmed(tmp_path / "corpus", "exercise")
+
+
+def test_a_word_that_pubmed_would_drop_is_refused(eutils, tmp_path):
+    unknown = {"phrasesnotfound": ["exersize"], "fieldsnotfound": []}
+    eutils.failures = dict.fromkeys(range(9), (200, {"esearchresult": {"idlist": ["3000"], "errorlist": unknown}}))
+    with pytest.raises(FdidxError, match="does not know exersize"):
+        pubmed(tmp_path / "corpus", "exersize AND heart")
+    with pytest.raises(FdidxError, match="no abstract for that"):
+        pubmed(tmp_path / "corpus", claims=["Exersize?"])
 
 
 def test_pmids_and_claims(eutils, cli, tmp_path):

@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
-from fdidx.cluster.client import Cluster, ndjson, patiently
-from fdidx.cluster.errors import BLOCKED, BUSY_STATUSES, BusyClusterError, ClusterError, cause
+from fdidx.cluster.client import ndjson, patiently
+from fdidx.cluster.errors import BLOCKED, BUSY_STATUSES, NO_INDEX, BusyClusterError, ClusterError, cause
+from fdidx.cluster.index_client import IndexClient
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 from fdidx.streams import in_threads
@@ -19,6 +19,7 @@ BATCH_BYTES = 4 << 20
 _BATCH_WRITES = 500
 _WRITERS = 2
 _STARTING = 503
+_TOO_LARGE = 413
 
 
 class Write(NamedTuple, Generic[T]):
@@ -39,15 +40,30 @@ def check_rate(rate: float | None) -> None:
         raise FdidxError("`rate` must be a number above 0.")
 
 
-def write(cluster: Cluster, writes: Iterable[Write[T]], rate: float | None = None) -> Iterator[Outcome[T]]:
-    """One outcome for each write, at no more than `rate` a second. A blocked index stops them all."""
+def write(index: IndexClient, writes: Iterable[Write[T]], rate: float | None = None) -> Iterator[Outcome[T]]:
+    """One outcome for each write, at no more than `rate` a second. A blocked or deleted index stops them all."""
 
-    def send(requests: list[bytes]) -> list[Json]:
-        reply = cluster.send_once("POST", "/_bulk", b"".join(requests), filter_path="items.*.status,items.*.error")
-        return answers_in(reply)
+    def send(requests: list[tuple[str, bytes]]) -> list[Json]:
+        index.require_same_cluster()
+        names, lines = zip(*requests, strict=True)
+        body = b"".join([*lines, *map(no_new_index, set(names))])
+        reply = index.cluster.send_once("POST", "/_bulk", body, filter_path="items.*.status,items.*.error")
+        return answers_in(reply)[: len(requests)]
 
-    requests = ((item, ndjson(filter(None, [action, body]))) for item, action, body in writes)
-    return in_batches(send, requests, len, rate)
+    def request(action: Json, body: Json | None) -> tuple[str, bytes]:
+        (address,) = action.values()
+        return address["_index"], ndjson([action, body] if body else [action])
+
+    requests = ((item, request(action, body)) for item, action, body in writes)
+    return in_batches(send, requests, lambda each: len(each[1]), rate)
+
+
+def no_new_index(name: str) -> bytes:
+    """An item that changes nothing, and keeps its request from creating this index if it is gone.
+
+    OpenSearch creates no index for which any item requires an alias.
+    """
+    return ndjson([{"update": {"_index": name, "_id": "fdidx-no-new-index", "require_alias": True}}, {"doc": {}}])
 
 
 def answers_in(reply: Json) -> list[Json]:
@@ -59,12 +75,27 @@ def in_batches(
     send: Callable[[list[R]], list[Json]], requests: Iterable[tuple[T, R]], size: Callable[[R], int], rate: float | None
 ) -> Iterator[Outcome[T]]:
     """The outcome of each item's request. `send` gives an answer for each, and `size` is in bytes."""
-    for outcomes in in_threads(partial(_outcomes, send), _batches(requests, size, rate), _WRITERS, ahead=1):
-        yield from outcomes
+    most_bytes = BATCH_BYTES
+
+    def outcomes(batch: list[tuple[T, R]]) -> list[Outcome[T]]:
+        """A gateway may take less than OpenSearch does. Later batches keep under what it has refused."""
+        nonlocal most_bytes
+        try:
+            return _outcomes(send, batch)
+        except ClusterError as error:
+            if error.status != _TOO_LARGE:
+                raise
+            if len(batch) == 1:
+                return [Outcome(batch[0][0], _TOO_LARGE, str(error))]
+            most_bytes = min(most_bytes, sum(size(request) for _, request in batch) // 2)
+            return outcomes(batch[: len(batch) // 2]) + outcomes(batch[len(batch) // 2 :])
+
+    for some in in_threads(outcomes, _batches(requests, size, lambda: most_bytes, rate), _WRITERS, ahead=1):
+        yield from some
 
 
 def _batches(
-    requests: Iterable[tuple[T, R]], size: Callable[[R], int], rate: float | None
+    requests: Iterable[tuple[T, R]], size: Callable[[R], int], most_bytes: Callable[[], int], rate: float | None
 ) -> Iterator[list[tuple[T, R]]]:
     most = max(1, int(min(rate or _BATCH_WRITES, _BATCH_WRITES)))
     batch: list[tuple[T, R]] = []
@@ -72,7 +103,7 @@ def _batches(
     for item, request in requests:
         batch.append((item, request))
         total += size(request)
-        if len(batch) >= most or total >= BATCH_BYTES:
+        if len(batch) >= most or total >= most_bytes():
             yield batch
             if rate:
                 due = max(due + len(batch) / rate, time.monotonic())
@@ -96,6 +127,8 @@ def _outcomes(send: Callable[[list[R]], list[Json]], batch: list[tuple[T, R]]) -
                     f"The index takes no writes: {cause(failure)} Free disk space or lift the block, then "
                     "run this again."
                 )
+            if failure.get("type") == NO_INDEX:
+                raise ClusterError(f"The index was deleted during the run ({cause(failure)}), so it has stopped.")
             if answer["status"] in BUSY_STATUSES:
                 again.append((item, request))
                 why = cause(failure)

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _OLDEST = (2, 19)
+_OLDEST_LUCENE = (9, 12)
 
 
 def dumps(value: object) -> bytes:
@@ -40,6 +41,10 @@ def ndjson(lines: Iterable[Json]) -> bytes:
 def path(*parts: str) -> str:
     """A URL's path in which every part stays one part."""
     return "".join("/" + quote(part, safe="") for part in parts)
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
 
 
 def patiently(call: Callable[[], T]) -> T:
@@ -89,9 +94,11 @@ class Cluster:
         self._verbatim.max_retries = 0
         urls = [host.host + host.url_prefix for host, _ in self._transport.connection_pool.connection_opts]
         self.url: str = urls[0]
-        """Its first host's address, with no credentials."""
+        """Its first host's address. Only the managed server's holds a password, so that other clients can use it."""
         self.hosts = " or ".join(urls)
         """For messages, since the client does not say which host failed."""
+        self.before_sending: Callable[[], None] = lambda: None
+        """May raise, to keep a request from going out."""
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -129,6 +136,7 @@ class Cluster:
     ) -> Json:
         from opensearchpy import exceptions
 
+        self.before_sending()
         # As text, since that is what every serializer of a user's lets through.
         body = None if data is None else data.decode(errors="surrogatepass")
         try:
@@ -161,12 +169,25 @@ class Cluster:
     @cached_property
     def version(self) -> str:
         """The server's version, if fdidx supports it."""
-        found = self.send("GET", "/").get("version", {})
+        about = self.send("GET", "/")
+        found = about.get("version", {})
         number = str(found.get("number", "unknown"))
-        if found.get("distribution") != "opensearch" or tuple(map(int, re.findall(r"\d+", number))) < _OLDEST:
+        if "distribution" not in found and "OpenSearch" in about.get("tagline", ""):
+            # Amazon's compatibility mode passes for Elasticsearch 7.10.2, but gives its real Lucene.
+            lucene = str(found.get("lucene_version", ""))
+            name, number = "OpenSearch on Lucene", lucene
+            is_supported = not lucene or _numbers(lucene) >= _OLDEST_LUCENE
+        else:
             name = found.get("distribution", "not OpenSearch, version")
+            is_supported = name == "opensearch" and _numbers(number) >= _OLDEST
+        if not is_supported:
             raise FdidxError(f"{self.hosts} is {name} {number}; fdidx needs OpenSearch 2.19 or later.")
         return number
+
+    def uuid(self) -> str | None:
+        """Tells this cluster from another that takes its address. It has none while it starts."""
+        found = self.send("GET", "/").get("cluster_uuid")
+        return None if found == "_na_" else found
 
     def has_knn(self) -> bool:
         """Whether the k-NN plugin is installed."""

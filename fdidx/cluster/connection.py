@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from fdidx.errors import FdidxError
@@ -58,14 +58,26 @@ class Connection:
         user = self.user or unquote(url.username or "")
         return (user, self.password or unquote(url.password or "")) if user else None
 
+    @property
+    def client_certificate(self) -> str | tuple[str, str] | None:
+        """As requests takes it."""
+        return (self.client_cert, self.client_key) if self.client_cert and self.client_key else self.client_cert
+
+    def requests_auth(self) -> Any:
+        """The credentials, as requests takes them."""
+        from opensearchpy import RequestsAWSV4SignerAuth
+
+        return _aws_signer(RequestsAWSV4SignerAuth, self.aws_region) if self.aws_region else self.basic_auth
+
     def client(self) -> "OpenSearch":
         """A client that takes turns between the URLs, and passes over one that is down."""
         import opensearchpy
 
+        signer = opensearchpy.Urllib3AWSV4SignerAuth
         try:
             return opensearchpy.OpenSearch(
                 [_host(url) for url in self.urls],
-                http_auth=_aws_signer(self.aws_region) if self.aws_region else self.basic_auth,
+                http_auth=_aws_signer(signer, self.aws_region) if self.aws_region else self.basic_auth,
                 verify_certs=not self.insecure,
                 ssl_show_warn=False,
                 ca_certs=self.ca_certs,
@@ -123,11 +135,10 @@ def _host(url: SplitResult) -> Json:
     return {"host": url.hostname, "port": port, "url_prefix": url.path.rstrip("/"), "use_ssl": secure}
 
 
-def _aws_signer(region: str) -> object:
+def _aws_signer(signer: Callable[..., object], region: str) -> object:
     require_extra("aws", "Signing for AWS")
     from botocore.session import Session
-    from opensearchpy import Urllib3AWSV4SignerAuth
 
     if not (credentials := Session().get_credentials()):
         raise FdidxError("No AWS credentials were found. Set AWS_PROFILE, or the AWS key variables.")
-    return Urllib3AWSV4SignerAuth(credentials, region, "es")
+    return signer(credentials, region, "es")

@@ -6,6 +6,7 @@ from fdidx.retry import TransientError
 
 BUSY_STATUSES = (429, 502, 503, 504)
 BLOCKED = "cluster_block_exception"
+NO_INDEX = "index_not_found_exception"
 
 
 class ClusterError(FdidxError):
@@ -30,7 +31,7 @@ def refusal(url: str, status: int, reply: object) -> ClusterError:
     reason = one_line(cause(detail)) or f"HTTP {status}"
     if status == 401:
         message = f"{url} rejected the credentials. Check `user` and FDIDX_PASSWORD."
-    elif kind == "index_not_found_exception":
+    elif kind == NO_INDEX:
         message = f"{url} has {reason}. Check its name, or create it with `ingest()`."
     elif "unable to find script" in reason:
         message = f"The cluster is {reason}. Install it with `recalibrate()`."
@@ -41,6 +42,8 @@ def refusal(url: str, status: int, reply: object) -> ClusterError:
         )
     elif kind.endswith("block_exception"):
         message = f"OpenSearch has blocked this ({reason}). Free disk space or lift the block, then try again."
+    elif status == 413:
+        message = f"{url} takes no request so large (HTTP 413). Raise the limit of its gateway."
     elif status == 403:
         message = f"{url} denied permission: {reason}. docs/adoption.md lists what fdidx needs."
     else:

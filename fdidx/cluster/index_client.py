@@ -6,10 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from fdidx.cluster.client import Cluster, ndjson, path, patiently
-from fdidx.cluster.errors import BusyClusterError, ClusterError, refusal, require_whole
+from fdidx.cluster.errors import NO_INDEX, BusyClusterError, ClusterError, refusal, require_whole
 from fdidx.cluster.fd_mapping import exact_name
 from fdidx.cluster.layout import ConcreteIndex, Layout
 from fdidx.cluster.profile import Profile
+from fdidx.errors import FdidxError
 from fdidx.records import Json
 from fdidx.retry import QUICK, retried
 
@@ -25,6 +26,13 @@ class Request(NamedTuple):
 class IndexClient:
     cluster: Cluster
     name: str
+    cluster_uuid: str | None = None
+    """Of the cluster that a run began on."""
+
+    def require_same_cluster(self) -> None:
+        """Stop a run whose server has died, and left its port to another."""
+        if self.cluster_uuid and self.cluster.uuid() not in (None, self.cluster_uuid):
+            raise FdidxError(f"Another cluster now answers at {self.cluster.hosts}, so the run has stopped.")
 
     def layout(self) -> Layout:
         """The index as it is now."""
@@ -37,7 +45,7 @@ class IndexClient:
         try:
             return self.layout()
         except ClusterError as error:
-            if error.kind != "index_not_found_exception":
+            if error.kind != NO_INDEX:
                 raise
             return None
 

@@ -61,6 +61,11 @@ class ConcreteIndex:
         """Every field by its dotted name. `nested` is the path of the nested field that it is in, if any."""
         return dict(_flatten(self.mapping))
 
+    def engine_of(self, vector_field: str) -> str | None:
+        """Where its mapping names one."""
+        engine: str | None = self.fields.get(vector_field, {}).get("method", {}).get("engine")
+        return engine
+
     def searchable_field(self, name: str) -> Json | None:
         """How a name in a query is mapped: it may also be an alias, a multi-field or a key of a flat object."""
         if field := self.fields.get(name):
@@ -147,6 +152,8 @@ class Layout:
             profile = profile.updated(names=self.script_names)
         if profile.vector and any(index.settings.get("index.knn") != "true" for index in self.indexes):
             return profile.updated(vector=profile.vector.model_copy(update={"knn_enabled": False}))
+        if profile.vector and any(index.engine_of(profile.vector.name) == "nmslib" for index in self.indexes):
+            return profile.updated(vector=profile.vector.model_copy(update={"graph_takes_filters": False}))
         return profile
 
     def require_alike(self, *settings: str) -> None:

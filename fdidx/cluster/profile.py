@@ -33,6 +33,8 @@ class VectorField(BaseModel, frozen=True):
     quantised: bool = False
     knn_enabled: bool = Field(default=True, exclude=True)
     """`index.knn`, which is read from the settings each time."""
+    graph_takes_filters: bool = Field(default=True, exclude=True)
+    """Read from the mapping each time. nmslib's does not."""
 
     @property
     def has_graph(self) -> bool:

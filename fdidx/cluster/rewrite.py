@@ -88,7 +88,8 @@ class Rewriter:
     def _apply(self, changes: list[Change]) -> list[Json]:
         """Each try begins with its own read. The clock is the wall's, which also counts a sleeping machine's time."""
         began = time.time()
-        answers = self._send(b"".join(read_request(change.address) for change in changes))
+        addresses = [change.address for change in changes]
+        answers = self._send(b"".join(map(read_request, addresses)), addresses)
         self._usual_bytes = sum(len(each.get("get", {}).get("_source", "")) for each in answers) // len(answers)
         writes: list[tuple[int, _Held, bytes]] = []
         for place, change in enumerate(changes):
@@ -100,7 +101,7 @@ class Rewriter:
                     answers[place] = request
         if time.time() - began > _FRESH_SECONDS:
             raise BusyClusterError("the documents took too long to read.")
-        replies = self._send(b"".join(request for _, _, request in writes)) if writes else []
+        replies = self._send(b"".join(request for _, _, request in writes), addresses) if writes else []
         for (place, held, _), before, answer in zip(writes, replies[::2], replies[1::2], strict=True):
             answers[place] = _EDITED if self._undo_any_harm(changes[place].address, held, before, answer) else answer
         return answers
@@ -153,20 +154,22 @@ class Rewriter:
 
     def _put_back(self, address: Json, ours: _Held, source: str | None) -> None:
         """Replace our write with the owner's source, or delete it, unless they have written again since."""
-        (answer,) = self._send(read_request(address))
+        (answer,) = self._send(read_request(address), [address])
         held = _Held.of(answer)
         if held and held.is_like(ours) and source is None:
-            (answer,) = self._send(ndjson([{"delete": address | held.if_unchanged}]))
+            (answer,) = self._send(ndjson([{"delete": address | held.if_unchanged}]), [address])
         elif held and held.is_like(ours) and source is not None:
-            before, answer = self._send(read_request(address) + _same_version_request(address, held.version, source))
+            request = _same_version_request(address, held.version, source)
+            before, answer = self._send(read_request(address) + request, [address])
             self._undo_any_harm(address, held, before, answer, source)
         if "error" in answer and answer["status"] != 404:
             raise BusyClusterError(cause(answer["error"]))
 
-    def _send(self, lines: bytes) -> list[Json]:
+    def _send(self, lines: bytes, addresses: Iterable[Json]) -> list[Json]:
+        guards = [bulk.no_new_index(name) for name in {address["_index"] for address in addresses}]
         # A write that waited longer for its shard could outlast the memory of a delete.
-        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_FRESH_SECONDS}s", lines)
-        return bulk.answers_in(verbatim.with_sources_as_text(reply))
+        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_FRESH_SECONDS}s", lines + b"".join(guards))
+        return bulk.answers_in(verbatim.with_sources_as_text(reply))[: -len(guards)]
 
 
 def read_request(address: Json) -> bytes:

@@ -1,4 +1,4 @@
-"""OpenSearch and a JDK from conda-forge, and the k-NN plugin from Maven Central."""
+"""OpenSearch and a JDK from conda-forge, and the security and k-NN plugins from Maven Central."""
 
 import asyncio
 import logging
@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 from fdidx.errors import FdidxError
+from fdidx.local import security
 
 log = logging.getLogger(__name__)
 
@@ -23,16 +24,22 @@ JDK = "lib/jvm"
 
 def install(prefix: Path, version: str) -> None:
     """Safe to interrupt: an install without its marker is begun again."""
-    marker = prefix / "installed"
+    marker, opensearch = prefix / "installed", prefix / OPENSEARCH
+    security.require_known(version)
     umask = os.umask(0o022)  # The server may run as another user.
     try:
-        if not marker.exists():
-            log.info("Installing OpenSearch %s and a JDK in %s (about 340 MB, once)", version, prefix)
-            shutil.rmtree(prefix, ignore_errors=True)
-            _install_server(prefix, version)
-            (prefix / OPENSEARCH / "plugins").mkdir(exist_ok=True)
-            marker.touch()
-        if not (prefix / OPENSEARCH / "plugins/opensearch-knn").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            needs_security = not (marker.exists() and security.has_plugin(opensearch))
+            archive = security.fetch_plugin(version, Path(scratch)) if needs_security else None
+            if not marker.exists():
+                log.info("Installing OpenSearch %s and a JDK in %s (about 390 MB, once)", version, prefix)
+                shutil.rmtree(prefix, ignore_errors=True)
+                _install_server(prefix, version)
+                (opensearch / "plugins").mkdir(exist_ok=True)
+                marker.touch()
+            if archive:
+                security.install_plugin(archive, opensearch, version)
+        if not (opensearch / "plugins/opensearch-knn").exists():
             _install_knn(prefix, version)
     finally:
         os.umask(umask)

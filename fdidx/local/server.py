@@ -1,4 +1,4 @@
-"""One OpenSearch node on loopback, started and stopped for the user."""
+"""One OpenSearch node on loopback, locked with a password, and started and stopped for the user."""
 
 import json
 import logging
@@ -8,11 +8,15 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 
+from fdidx.cluster.client import Cluster
+from fdidx.cluster.errors import BusyClusterError, ClusterError
 from fdidx.errors import FdidxError
 from fdidx.home import home, is_root
+from fdidx.local import security
 from fdidx.records import Json
 
 log = logging.getLogger(__name__)
@@ -32,6 +36,8 @@ _SETTINGS = {
     "cluster.routing.allocation.disk.watermark.high": "700mb",
     "cluster.routing.allocation.disk.watermark.flood_stage": "400mb",
 }
+# The k-NN plugin's zip has no native libraries, and building a faiss graph without them would end the server.
+_EXACT_FAISS = {"index.knn.advanced.approximate_threshold": -1}
 
 
 class LocalServer:
@@ -45,8 +51,9 @@ class LocalServer:
         self._state = self._root / f"{node}.json"
 
     def url(self) -> str | None:
-        """The server's address, or None if it is not running."""
-        return self._read().get("url") if self.process() else None
+        """The server's address with its password, or None if it is not running with that password."""
+        address = self._read().get("url") if self.process() and self._is_locked() else None
+        return self._with_password(address) if address else None
 
     def process(self) -> psutil.Process | None:
         """The server's process, if it is running."""
@@ -54,28 +61,45 @@ class LocalServer:
         with suppress(psutil.NoSuchProcess, KeyError):
             process = psutil.Process(state["pid"])
             # A process id is reused after a reboot.
-            if abs(process.create_time() - state["started"]) < 5 and process.status() != psutil.STATUS_ZOMBIE:
+            if abs(process.create_time() - state["started"]) < 5 and _is_alive(process):
                 return process
         return None
 
     def start(self) -> str:
-        """Install and start the server if need be, and return its address."""
+        """Install and start the server if need be, and return its address with its password."""
         if url := self.url():
             return url
         from filelock import FileLock
 
         self._root.mkdir(exist_ok=True)
         with FileLock(self._state.with_suffix(".lock")):
-            if not self.process():
+            if not (self.process() and self._is_locked()):
                 from fdidx.local.install import install
 
                 with FileLock(self._root / "install.lock"):
                     install(self._root / "program", self.version)
+                    security.make_secrets(self._root)
+                self.stop()
                 log.info("Starting OpenSearch %s, which runs until the command `fdidx local stop`", self.version)
                 self._launch()
-            url = self._wait()
-            self._write(self._read() | {"url": url})
-            return url
+            address = self._wait()
+            self._write(self._read() | {"url": address})
+            return self._with_password(address)
+
+    def cluster(self) -> Cluster:
+        """Start the server if need be, and connect. Nothing is sent while its port could be someone else's."""
+        url = self.start()
+        cluster, process = Cluster.at(url), self.process()
+
+        def require_running() -> None:
+            nonlocal process
+            if not _is_alive(process):
+                process = self.process() if self.url() == url else None
+            if not process:
+                raise BusyClusterError("The local server has stopped. Start it with the command `fdidx local start`.")
+
+        cluster.url, cluster.before_sending = url, require_running
+        return cluster
 
     def stop(self) -> bool:
         """Stop the server, and keep its data. Returns whether it was running."""
@@ -88,6 +112,13 @@ class LocalServer:
                 process.kill()
             time.sleep(0.1)
         return True
+
+    def _is_locked(self) -> bool:
+        """Whether it was last started with the password that is on disk now."""
+        return bool(security.password(self._root)) and self._read().get("lock") == security.lock_name(self._root)
+
+    def _with_password(self, address: str) -> str:
+        return address.replace("//", f"//{security.USER}:{quote(security.password(self._root), safe='')}@")
 
     def _read(self) -> Json:
         return dict(json.loads(self._state.read_text())) if self._state.exists() else {}
@@ -120,17 +151,19 @@ class LocalServer:
                 stderr=console,
                 start_new_session=True,
             )
-        self._write({"pid": process.pid, "started": process.create_time()})
+        self._write({"pid": process.pid, "started": process.create_time(), "lock": security.lock_name(self._root)})
 
     def _configure(self, stock: Path, node: Path) -> None:
         config = self.folder / "config"
+        self.folder.mkdir(0o700, exist_ok=True)
         shutil.copytree(stock, config, dirs_exist_ok=True)
         # The stock options write logs and heap dumps inside the program's folder.
         options = (stock / "jvm.options").read_text().splitlines()
         kept = (line for line in options if "logs/" not in line and "HeapDump" not in line)
         (config / "jvm.options").write_text("\n".join(kept))
         paths = {"path.data": str(node / "data"), "path.logs": str(node / "logs")}
-        lines = (f"{key}: {json.dumps(value)}\n" for key, value in (self._settings | paths).items())
+        settings = security.configure(self._root, config) | self._settings | paths
+        lines = (f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
         (config / "opensearch.yml").write_text("".join(lines))
         (self.folder / "logs/http.ports").unlink(missing_ok=True)
         self.folder.chmod(0o700)
@@ -155,18 +188,40 @@ class LocalServer:
         )
 
     def _wait(self) -> str:
-        import requests
-
-        direct = requests.Session()
-        direct.trust_env = False  # No proxy for loopback.
+        """The server's address, once it takes the password."""
         deadline = time.monotonic() + _START_SECONDS
         while self.process() and time.monotonic() < deadline:
-            with suppress(FileNotFoundError, IndexError, requests.RequestException):
-                url = "http://" + (self.folder / "logs/http.ports").read_text().split()[0]
-                health = f"{url}/_cluster/health?wait_for_status=yellow&timeout=20s"
-                # 408 is a red index, which should not lock the user out of the others.
-                if direct.get(health, timeout=40).status_code in (200, 408):
-                    return url
-            time.sleep(0.2)
+            with suppress(FileNotFoundError, IndexError, BusyClusterError):
+                address = self._address()
+                _prepare(self._cluster_at(address))
+                return address
+            time.sleep(0.1)
         self.stop()
         raise FdidxError(f"OpenSearch did not start. The cause is at the end of {self.folder / 'console.log'}.")
+
+    def _address(self) -> str:
+        return "http://" + (self.folder / "logs/http.ports").read_text().split()[0]
+
+    def _cluster_at(self, address: str) -> Cluster:
+        return Cluster.at(self._with_password(address))
+
+
+def _is_alive(process: psutil.Process | None) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process is not None and process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _prepare(cluster: Cluster) -> None:
+    """Wait for the indexes, and make faiss ones safe. A red index or a block must not lock the user out."""
+    cluster.send_once("GET", "/")
+    try:
+        cluster.send("GET", "/_cluster/health?wait_for_status=yellow&timeout=20s")
+    except ClusterError as error:
+        log.warning("Some indexes are not ready: %s", error)
+    try:
+        if cluster.has_knn():
+            template = {"index_patterns": ["*"], "order": -1, "settings": _EXACT_FAISS}
+            cluster.send("PUT", "/_template/fdidx-exact-faiss", template)
+    except ClusterError as error:
+        log.warning("New faiss indexes may end the server: %s", error)

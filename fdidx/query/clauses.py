@@ -62,7 +62,7 @@ def by_cosine(profile: Profile, query: object, vector: object) -> Json:
 def nearest(profile: Profile, vector: object, k: object, filter: object = None) -> Json:
     """The nearest documents, scored (1 + cosine) / 2 whatever the index's space."""
     field = vector_field(profile)
-    if not field.has_graph:
+    if not field.has_graph or (filter and not field.graph_takes_filters):
         return by_cosine(profile, filter or {"match_all": {}}, vector)
     knn = {"knn": {field.name: {"vector": vector, "k": k} | ({"filter": filter} if filter else {})}}
     return knn if field.scores_cosine else by_cosine(profile, knn, vector)
@@ -78,6 +78,8 @@ def hybrid(profile: Profile, text: str, vector: object, k: object, depth: object
         return {"query": _fused(profile, text, vector, filter), "rescore": []}
     by_vector = {"constant_score": {"filter": nearest(profile, vector, k, filter), "boost": _ABOVE_ANY_BM25}}
     either = {"bool": {"should": [by_vector, words(profile, text, filter, summed=True)]}}
+    if filter and not vector_field(profile).graph_takes_filters:
+        either = _fused(profile, text, vector, filter)
     fusion = {"rescore_query": _fused(profile, text, vector), "query_weight": _NEXT_TO_NOTHING}
     return {"query": either, "rescore": [{"window_size": depth, "query": fusion}]}
 

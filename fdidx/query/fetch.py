@@ -35,9 +35,15 @@ def fetched(plan: SearchPlan, queries: Sequence[Query], lists: Sequence[list[Can
                 candidate.source, candidate.fd = whole.source, whole.fd
                 candidate.cosine = candidate.cosine if whole.cosine is None else whole.cosine
     lacks_figures = any(lists) and not any(each.fd for candidates in lists for each in candidates)
-    if plan.blend and lacks_figures and not plan.index.has_any({"exists": {"field": "fd.token_count"}}):
+    if plan.blend and lacks_figures and _are_hidden(plan, [each.id for candidates in lists for each in candidates]):
         log.warning(_NO_FIGURES, plan.index.name)
     return [[each for each in candidates if each.source is not None] for candidates in lists]
+
+
+def _are_hidden(plan: SearchPlan, ids: list[str]) -> bool:
+    """Whether hits that show no figures have them in the index, or no document has."""
+    has_figures = {"exists": {"field": "fd.token_count"}}
+    return not plan.index.has_any(has_figures) or plan.index.has_any(all_of(has_figures, {"ids": {"values": ids}}))
 
 
 def _request(plan: SearchPlan, query: Query, ids: list[str]) -> Request:

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Collection
 
 from fdidx.cluster import fd_mapping
-from fdidx.cluster.bulk import answers_in
+from fdidx.cluster.bulk import answers_in, no_new_index
 from fdidx.cluster.client import Cluster
 from fdidx.cluster.errors import ClusterError, cause
 from fdidx.cluster.index_client import IndexClient
@@ -65,7 +65,7 @@ def own_fd(source: Json) -> Json:
 def _why_denied(cluster: Cluster, index: ConcreteIndex) -> str:
     no_document = {"_index": index.name, "_id": uuid.uuid4().hex, "routing": "any"}
     try:
-        (answer,) = answers_in(cluster.send("POST", "/_bulk", read_request(no_document)))
+        answer, _ = answers_in(cluster.send("POST", "/_bulk", read_request(no_document) + no_new_index(index.name)))
     except ClusterError as error:
         if error.kind != _DENIED:
             raise

@@ -75,7 +75,7 @@ class Updater:
     def _send(self, updates: Iterable[_Update]) -> Iterator[bulk.Outcome[ScoredText[StoredState]]]:
         """An index of our own has no versions or numbers to spare, so it takes plain updates, which cost less."""
         if self.layout.profile.owned:
-            return bulk.write(self.index.cluster, (_plain_update(*update) for update in updates), self.rate)
+            return bulk.write(self.index, (_plain_update(*update) for update in updates), self.rate)
         changes = (
             ((text, score), Change(text.target.address, text.target.seq_no, fd)) for (text, score), fd in updates
         )

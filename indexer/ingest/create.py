@@ -23,10 +23,11 @@ def create(
     index: IndexClient, options: IngestOptions, dimension: int, scorer: Scorer, calibration: Calibration
 ) -> Layout:
     """The index is born with its calibration, so of two first ingests one creates it and the other joins."""
+    index.require_same_cluster()
     space = "cosinesimil" if index.cluster.has_knn() else "exact"
     body, vector = mappings.load("index"), mappings.load("vectors")[space]
     if space == "exact":
-        log.warning("%s has no k-NN plugin, so this index will use exact cosine, which is slower.", index.cluster.url)
+        log.warning("%s has no k-NN plugin, so this index will use exact cosine, which is slower.", index.cluster.hosts)
     else:
         # With derived source, any client's scroll can leave an OpenSearch 3.5 shard unable to search.
         body["settings"] |= {"index.knn": True, "index.knn.derived_source.enabled": False}

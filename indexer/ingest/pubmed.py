@@ -84,7 +84,8 @@ def pubmed(
         keywords = [word for word in words(claim) if word not in FUNCTION]
         for tier in _TIERS if keywords else ():
             for joint in (" AND ", " OR "):
-                if found_ids := eutils.search(f"({joint.join(keywords)}) AND hasabstract {tier}", per_tier or 5):
+                term = f"({joint.join(keywords)}) AND hasabstract {tier}"
+                if found_ids := eutils.search(term, per_tier or 5, keywords):
                     wanted |= dict.fromkeys(found_ids)
                     break
         progress("Searching", done, len(claims))
@@ -141,9 +142,18 @@ class _Eutils:
         self._next = 0.0
         self._http = requests.Session()
 
-    def search(self, term: str, most: int) -> list[str]:
+    def search(self, term: str, most: int, keywords: Sequence[str] = ()) -> list[str]:
+        """PubMed leaves out a word that it does not know, and answers for the rest.
+
+        That is refused, unless the term is made of `keywords`, of which any may be missed but not all.
+        """
+
         def ids(reply: bytes) -> list[str]:
-            return list(orjson.loads(reply)["esearchresult"]["idlist"])
+            result = orjson.loads(reply)["esearchresult"]
+            dropped = [word for unknown in result.get("errorlist", {}).values() for word in unknown]
+            if dropped and not keywords:
+                raise FdidxError(f"PubMed does not know {', '.join(dropped)}, and would ignore it. Check its spelling.")
+            return [] if keywords and set(keywords) <= set(map(str.lower, dropped)) else list(result["idlist"])
 
         return self._ask("esearch", {"term": term, "retmax": str(most), "sort": "relevance", "retmode": "json"}, ids)
 
@@ -176,7 +186,8 @@ class _Eutils:
             # In the body, the key stays out of every log of URLs.
             reply = self._http.post(f"{self._url}/{tool}.fcgi", fields | self._identity | {"db": "pubmed"}, timeout=120)
             log.debug("PubMed's %s: HTTP %d in %.2f s", tool, reply.status_code, reply.elapsed.total_seconds())
-            if 400 <= reply.status_code < 500 and reply.status_code != 429:
+            is_its_own_fault = reply.status_code == 429 or b"proxy_stream()" in reply.content[:2000]
+            if 400 <= reply.status_code < 500 and not is_its_own_fault:
                 raise FdidxError(
                     f"PubMed refused a request (HTTP {reply.status_code}). Check the query and NCBI_API_KEY."
                 )

@@ -46,6 +46,7 @@ def ingest(
 ) -> Report:
     """Write the records that the index does not hold yet, and create it if need be."""
     report = Report(dry_run=options.dry_run)
+    index = replace(index, cluster_uuid=index.cluster.uuid())
     if layout := index.layout_if_exists():
         require_compatible(layout, options)
         if not replaces_earlier_version(scorer, layout.profile):

@@ -59,7 +59,7 @@ class Tidier:
 
     def _send(self, writes: Iterable[bulk.Write[str]], outcome: str) -> set[str]:
         failed = set()
-        for name, status, error in bulk.write(self.index.cluster, writes, self.rate):
+        for name, status, error in bulk.write(self.index, writes, self.rate):
             if error and status != _GONE and name not in failed:
                 failed.add(name)
                 self.report.note(Problem(self.index.name, f"{name} {outcome}: {error} Run this again."))

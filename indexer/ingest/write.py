@@ -101,7 +101,7 @@ def write_chunks(
             address = {"_index": index.name, "_id": chunk_id(pending.target.document.id, pending.target.number)}
             yield bulk.Write((pending, score), {"index": address}, source)
 
-    for done, ((pending, score), _, error) in enumerate(bulk.write(index.cluster, writes(), rate), 1):
+    for done, ((pending, score), _, error) in enumerate(bulk.write(index, writes(), rate), 1):
         account(pending, error)
         if not error:
             scoring.count_if_unscored(report, pending, score)
