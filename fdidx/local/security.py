@@ -100,7 +100,7 @@ def configure(root: Path, config: Path) -> Json:
         shutil.copy(root / name, config)
     hashed = bcrypt.hashpw(password(root).encode(), bcrypt.gensalt(_BCRYPT_ROUNDS)).decode()
     # In place of the stock users, whose passwords are public, and of the roles that every user would get.
-    files = {
+    files: dict[str, Json] = {
         "internal_users": {USER: {"hash": hashed, "backend_roles": ["admin"]}},
         "roles_mapping": {"all_access": {"backend_roles": ["admin"]}},
     }
