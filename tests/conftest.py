@@ -14,6 +14,7 @@ from fdidx.cluster.client import Cluster
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.home import home
 from tests.corpus import SAMPLE, url_of
+from tests.standins.llm import Llm
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -87,6 +88,14 @@ def private_home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "home/models").symlink_to(home() / "models")
     monkeypatch.setenv("FDIDX_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def llm(private_home, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "secret-key")
+    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
+    with Llm() as server:
+        yield server
 
 
 @pytest.fixture

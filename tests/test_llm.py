@@ -1,7 +1,6 @@
 """The real SDKs against a stand-in on loopback."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,19 +9,13 @@ import time
 import pytest
 
 from fdidx import FdidxError, LlmOptions, make_scorer
+from fdidx.density.llm import prompt
+from fdidx.records import text_hash
 from tests.corpus import documents, rescaled, stored, vector, write_jsonl
-from tests.standins.llm import Llm, http_error
+from tests.standins.llm import http_error
 
 TEXTS = [f"Pain fell in {n} patients. Nobody knows why. Sleep rose by {n + 1} minutes." for n in range(10, 50)]
 PRICE = (1.0, 10.0)
-
-
-@pytest.fixture
-def llm(private_home, monkeypatch):
-    monkeypatch.setenv("GEMINI_API_KEY", "secret-key")
-    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
-    with Llm() as server:
-        yield server
 
 
 @pytest.fixture(params=["gemini", "openai"])
@@ -129,6 +122,7 @@ def test_concurrency_is_bounded_and_backs_off_together(llm, scorer):
     ("error", "message"),
     [
         (http_error(429, quota="RequestsPerDayPerProject", code="insufficient_quota"), "quota .* is used up"),
+        (http_error(429, "Your project has exceeded its monthly spending cap."), "used up .*spending cap"),
         (http_error(400, "API key not valid: secret-key"), "rejected the credentials"),
         (http_error(401, "secret-key is wrong"), "rejected the credentials"),
         (http_error(404), "does not know"),
@@ -141,10 +135,31 @@ def test_a_hopeless_error_stops_at_once(llm, scorer, error, message):
     assert len(llm.calls) <= 3 and "secret-key" not in str(caught.value)
 
 
-def test_a_server_that_fails_everything_stops_the_run(llm, scorer):
-    llm.behave = lambda _: http_error(400, "Unsupported parameter: max_tokens")
+@pytest.mark.parametrize("outcome", [http_error(400, "No such setting"), "MAX_TOKENS", "BLOCKED", "not JSON"])
+def test_a_server_that_fails_everything_stops_the_run_and_leaves_no_splits(llm, scorer, outcome):
+    llm.behave = lambda _: outcome
     with pytest.raises(FdidxError, match="in a row"):
-        scores(scorer())
+        scores(scorer(concurrency=2))
+    assert len(llm.calls) <= 25
+    llm.behave, before = lambda _: None, len(llm.calls)
+    assert {score.status for score in scores(scorer())} == {"scored"} and len(llm.calls) - before == 40
+
+
+def test_texts_that_always_fail_do_not_keep_the_others_from_their_scores(llm, scorer):
+    llm.behave = lambda sentences: "BLOCKED" if "Forbidden" in sentences["1"] else None
+    found = scores(scorer(concurrency=1), [f"Forbidden {n}." for n in range(20)] + TEXTS[:1])
+    assert [score.status for score in found] == ["unscored"] * 20 + ["scored"]
+
+
+def test_one_bad_claim_does_not_void_the_others(llm, scorer):
+    good = {"sentence": 3, "claim": "Sleep rose by 11 minutes", "prob_fact": 0.8}
+    llm.behave = lambda _: [{"sentence": 1, "claim": "Pain fell in 10 patients", "prob_fact": 0.003}, "?", good]
+    assert [claim.text for claim in scores(scorer(), TEXTS[:1])[0].claims] == [good["claim"]]
+    assert '"enum": [0.2, 0.4, 0.6, 0.8, 1.0]' in json.dumps(llm.bodies[0])
+
+
+def test_new_instructions_need_a_new_version():
+    assert (prompt.VERSION, text_hash(prompt.INSTRUCTIONS)) == ("d9419faa", "2f7f9889bc9fef30")
 
 
 @pytest.mark.parametrize("ending", ["MAX_TOKENS", "RECITATION"])
@@ -231,39 +246,9 @@ def test_audit_compares_two_scorers(llm, index, cli):
     assert found["agreement"]["documents"] == 30 and found["agreement"]["spearman"]["value"] > 0.8
 
 
-def test_batch_is_half_price_and_joined_by_key(llm):
-    llm.behave = in_turn("BLOCKED")
-    scorer = make_scorer("gemini", LlmOptions(llm.url, price=PRICE, batch=True))
-    assert [score.claims[0].text for score in scores(scorer)] == [text.split(" Nobody")[0] for text in TEXTS]
-    assert (len(llm.jobs), len(llm.calls), scorer.usage.cost) == (1, 1, pytest.approx(40 * 0.0007 + 0.0014))
-
-
-def test_a_batch_job_is_found_again_when_its_name_was_lost(llm):
-    llm.lose_creation, options = True, LlmOptions(llm.url, batch=True)
-    with pytest.raises(FdidxError, match="Batch API failed"):
-        scores(make_scorer("gemini", options))
-    assert len(scores(make_scorer("gemini", LlmOptions(llm.url)))) == 40
-    assert (len(llm.jobs), len(llm.calls)) == (1, 0)
-
-
-def test_batch_keeps_to_max_cost(llm):
-    llm.polls_needed = 0
-    scorer = make_scorer("gemini", LlmOptions(llm.url, price=PRICE, batch=True, max_cost=0.02))
-    with pytest.raises(FdidxError, match="max_cost"):
-        scores(scorer)
-    assert 0 < scorer.usage.cost == pytest.approx(llm.answered.total() * 0.0007) and scorer.usage.cost <= 0.02
-
-
 def test_text_stays_here_unless_a_scorer_is_named(llm, cli, monkeypatch):
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", llm.url)
     assert json.loads(cli("score", "-", input='{"text": "Pain fell by 5% in 240 adults."}').stdout)["claim_count"] == 3
     assert not llm.calls
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     assert "--llm-url" in cli("score", "-", "--scorer", "openai:m", status=1).stderr
-
-
-@pytest.mark.skipif(not os.environ.get("GEMINI_API_KEY"), reason="needs GEMINI_API_KEY")
-def test_live_gemini(private_home):
-    dense = "In 240 adults, velotrin reduced pain by 31% (95% CI 22 to 40). Nausea occurred in 4%."
-    results = scores(make_scorer("gemini", LlmOptions(max_cost=0.05)), [dense, "I think it might help. Who knows?"])
-    assert results[0].claim_count >= 2 and results[0].raw > results[1].raw

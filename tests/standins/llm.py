@@ -16,16 +16,22 @@ def toy_claims(sentences):
 
 
 class Llm(StandIn):
-    """`behave(sentences)` may return claims, raw text, an ending such as MAX_TOKENS, or an HTTP error."""
+    """`behave(sentences)` may return claims, raw text, an ending such as MAX_TOKENS, or an HTTP error.
+
+    `before(path, request)` may return a whole reply.
+    """
 
     def __init__(self, behave=lambda sentences: None, delay=0.0):
         super().__init__()
         self.behave, self.delay, self.served, self.usage = behave, delay, "toy-1", True
         self.calls, self.answered, self.bodies = [], Counter(), []
+        self.before = lambda path, request: None
         self.open = self.most_open = 0
         self.jobs, self.polls_needed, self.lose_creation = {}, 1, False
 
     def answer(self, method, path, headers, body):
+        if reply := self.before(path, json.loads(body or "{}")):
+            return reply
         if path.endswith("/models"):
             return 200, {"data": [{"id": "toy"}]}
         if "batch" in path:

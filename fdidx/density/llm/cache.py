@@ -53,12 +53,14 @@ class Cache:
         if served:
             self._run("INSERT OR REPLACE INTO models VALUES (?, ?)", self._model, served)
 
-    def jobs(self) -> list[tuple[str, str | None]]:
-        """The label and name of each batch job that has not been collected."""
-        return self._run("SELECT label, name FROM jobs WHERE model = ?", self._model)
+    def jobs(self) -> list[str]:
+        """The labels of the batch jobs that have not been collected."""
+        return [label for (label,) in self._run("SELECT label FROM jobs WHERE model = ?", self._model)]
 
-    def job_questions(self, label: str) -> list[list[str]]:
-        return list(json.loads(self._run("SELECT questions FROM jobs WHERE label = ?", label)[0][0]))
+    def job(self, label: str) -> tuple[str | None, list[list[str]]]:
+        """Its name, if that was saved, and its questions. It has none if it has been collected."""
+        rows = self._run("SELECT name, questions FROM jobs WHERE label = ?", label)
+        return (rows[0][0], json.loads(rows[0][1])) if rows else (None, [])
 
     def add_job(self, label: str, questions: list[tuple[str, ...]]) -> None:
         self._run("INSERT INTO jobs VALUES (?, ?, NULL, ?)", label, self._model, json.dumps(questions))

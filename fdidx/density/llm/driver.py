@@ -1,32 +1,29 @@
 """Asking a model about many texts: cached, bounded, patient, and never turning a failure into a score."""
 
-import logging
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from weakref import WeakValueDictionary
-
-from pydantic import ValidationError
 
 from fdidx.density.claims import TextScore, Usage
 from fdidx.density.llm import batch
 from fdidx.density.llm.budget import Budget
 from fdidx.density.llm.cache import SPLIT, Cache
+from fdidx.density.llm.caller import Caller
 from fdidx.density.llm.grounding import grounded
-from fdidx.density.llm.prompt import VERSION, Answer, Question, Stated
-from fdidx.density.llm.provider import BilledError, Provider, Reply
+from fdidx.density.llm.pace import Pace
+from fdidx.density.llm.prompt import VERSION, Answer, Question, Stated, answer_in
+from fdidx.density.llm.provider import Provider, Reply
 from fdidx.density.sentences import Span, plain, sentences, token_count
 from fdidx.errors import FdidxError
-from fdidx.retry import TransientError, retried
+from fdidx.retry import TransientError
 from fdidx.streams import batched, in_threads
 
-log = logging.getLogger(__name__)
-
 _SENTENCES_A_CALL = 60
-_TRIES = 5
-_RATE_LIMITED_TRIES = 20
-_LONGEST_WAIT = 3600
-_FAILURES_IN_A_ROW = 20
+_FAILURES_IN_A_ROW = 8
+_EASY_SENTENCE = "The trial enrolled 240 adults."
+_MUCH_THOUGHT = 0.25
+_THINKING_TOKENS = (4096, 16_384)
 
 
 class _UnansweredError(Exception):
@@ -53,8 +50,10 @@ class LlmScorer:
         self._settled = False
         self._lock = threading.Lock()
         self._asking: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-        self._resume_at, self._failures = 0.0, 0
-        self._stop, self._fatal = threading.Event(), ""
+        self._caller = Caller(provider, self._budget, Pace(concurrency))
+        self._failures, self._fatal = 0, ""
+        self._thinking_tokens = 0
+        self._split_now: set[str] = set()
 
     def pin(self, identity: str) -> None:
         if not identity.endswith(VERSION):
@@ -79,7 +78,8 @@ class LlmScorer:
         return usage
 
     def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
-        stop = self._stop = threading.Event()
+        pace = Pace(self._concurrency)
+        self._caller = replace(self._caller, pace=pace)
         self._fatal, self._failures = "", 0
         try:
             if isinstance(self._provider, batch.BatchProvider):
@@ -88,35 +88,59 @@ class LlmScorer:
             # Reading far ahead keeps every worker busy while one text is retried.
             yield from in_threads(self._score_text, texts(), self._concurrency, ahead=64)
         except FdidxError as error:
-            stop.set()
+            pace.stop()
             self._budget.wait_for_calls()
             raise FdidxError(
                 f"{self._fatal or error} Every answer is saved, so a rerun pays only for the rest. Spent: {self.usage}."
             ) from None
         finally:
-            stop.set()
+            pace.stop()
 
     def _questions(self, text: str, spans: list[Span]) -> Iterator[Question]:
         for group in batched(spans, _SENTENCES_A_CALL):
-            yield Question(self.name, tuple(" ".join(text[start:end].split()) for start, end in group))
+            yield Question(
+                self.name, tuple(" ".join(text[start:end].split()) for start, end in group), self._thinking_tokens
+            )
 
     def _all_questions(self, texts: Iterable[str]) -> Iterator[Question]:
         return (question for text in texts for question in self._questions(text, sentences(plain(text))))
 
     def _is_answered(self, question: Question) -> bool:
-        return self._cache.get(question.key, self.identity) is not None
+        return self._cached(question, self.identity) is not None
+
+    def _cached(self, question: Question, served: str | None) -> str | None:
+        """An earlier run's split stands only if it led to an answer. The server may have been at fault."""
+        answer = self._cache.get(question.key, served)
+        if answer == SPLIT and question.key not in self._split_now and not self._cached(question.halves()[0], served):
+            return None
+        return answer
 
     def _score_text(self, text: str) -> TextScore:
         spans = sentences(plain(text))
         try:
-            stated = self._stated(list(self._questions(text, spans)))
-        except _UnansweredError as error:
-            return TextScore("unscored", token_count(text), reason=str(error))
+            try:
+                stated = self._stated(list(self._questions(text, spans)))
+            except _UnansweredError as error:
+                self._count_failure(str(error))
+                return TextScore("unscored", token_count(text), reason=str(error))
         except FdidxError as error:
             self._fatal = self._fatal or str(error)
-            self._stop.set()
+            self._caller.pace.stop()
             raise
         return TextScore.of(grounded(text, spans, stated), token_count(text))
+
+    def _count_failure(self, why: str) -> None:
+        """After several in a row, an easy question tells whether the fault is the server's, or only these texts'."""
+        with self._lock:
+            self._failures += 1
+            if self._failures != _FAILURES_IN_A_ROW:
+                return
+        try:
+            self._ask(Question(self.name, (_EASY_SENTENCE,)))
+        except _UnansweredError:
+            raise FdidxError(
+                f"{self.name} failed {_FAILURES_IN_A_ROW} texts in a row ({why}). Check the server."
+            ) from None
 
     def _stated(self, questions: list[Question]) -> list[Stated]:
         """The claims of consecutive questions, with their sentences numbered through."""
@@ -124,11 +148,7 @@ class LlmScorer:
         offset = 0
         for question in questions:
             answer, parts = self._answer(question), question.sentences
-            if answer == SPLIT:
-                half = len(parts) // 2
-                found = self._stated([Question(self.name, parts[:half]), Question(self.name, parts[half:])])
-            else:
-                found = Answer.model_validate_json(answer).claims
+            found = self._stated(question.halves()) if answer == SPLIT else Answer.model_validate_json(answer).claims
             stated += [
                 claim.model_copy(update={"sentence": claim.sentence + offset})
                 for claim in found
@@ -142,21 +162,29 @@ class LlmScorer:
             turn = self._asking.setdefault(question.key, threading.Semaphore())
         with turn:  # A copy of this text waits here, and then finds the answer in the cache.
             served = self.identity
-            answer = self._cache.get(question.key, served)
-            if answer is None:
-                for _ in range(2):  # A malformed reply is often a fluke.
-                    reply = self._call(question)
-                    answer = self._save(question, reply)
-                    if answer or reply.end != "complete":
-                        break
-                if answer is None:
-                    raise _UnansweredError(
-                        "the reply was malformed" if reply.end == "complete" else f"{reply.end} {reply.text}".strip()
-                    )
-                served = self._served(reply)
+            if (answer := self._cached(question, served)) is None:
+                answer, served = self._ask(question)
         if served and answer != SPLIT:
             self.pin(served)
         return answer
+
+    def _ask(self, question: Question) -> tuple[str, str | None]:
+        """The answer, or SPLIT, and the identity of what gave it."""
+        if len(question.sentences) > 1 and len(question.message.encode()) > self._provider.longest_message:
+            return self._split(question), None
+        has_been_malformed = False
+        while True:
+            question = replace(question, thinking_tokens=self._thinking_tokens)
+            try:
+                reply = self._caller.call(question)
+            except TransientError as error:
+                raise _UnansweredError(f"{error}, on every try") from None
+            if answer := self._save(question, reply):
+                return answer, self._served(reply)
+            if reply.end == "complete" and not has_been_malformed:  # It is often a fluke.
+                has_been_malformed = True
+            elif question.thinking_tokens == self._thinking_tokens:
+                raise _UnansweredError("the reply was malformed" if reply.end == "complete" else reply.why or reply.end)
 
     def _served(self, reply: Reply) -> str:
         if not reply.model and self.identity:
@@ -166,61 +194,21 @@ class LlmScorer:
 
     def _save(self, question: Question, reply: Reply) -> str | None:
         """Cache a reply if it is an answer, or shows that the text must be split."""
+        more_room = [tokens for tokens in _THINKING_TOKENS if tokens > question.thinking_tokens]
+        if reply.thought_share > _MUCH_THOUGHT and more_room:
+            self._thinking_tokens = max(self._thinking_tokens, more_room[0])
+            return None
         if reply.end in ("truncated", "recited") and len(question.sentences) > 1:
-            self._cache.put(question.key, "", SPLIT)
-            return SPLIT
-        if reply.end != "complete":
+            return self._split(question)
+        if reply.end != "complete" or not (found := answer_in(reply.text)):
             return None
-        try:
-            answer = Answer.model_validate_json(reply.text).model_dump_json()
-        except ValidationError:
-            return None
+        answer = found.model_dump_json()
         self._cache.put(question.key, self._served(reply), answer)
         self.identity = self.identity if self._settled else self._served(reply)
+        self._failures = 0
         return answer
 
-    def _call(self, question: Question) -> Reply:
-        try:
-            reply = retried(
-                lambda: self._call_once(question), _TRIES, rate_limited_tries=_RATE_LIMITED_TRIES, pause=self._pause
-            )
-        except TransientError as error:
-            self._count(str(error))
-            raise _UnansweredError(f"{error}, on every try") from None
-        self._count(None if reply.end == "complete" else reply.text)
-        return reply
-
-    def _call_once(self, question: Question) -> Reply:
-        stop, most = self._stop, question.most_tokens
-        self._budget.reserve(most)
-        try:
-            while not stop.is_set() and (pause := self._resume_at - time.monotonic()) > 0:
-                stop.wait(pause)
-            if stop.is_set():
-                raise FdidxError("Stopped.")
-            began = time.perf_counter()
-            reply = self._provider.ask(question)
-            log.debug("%s: %s in %.2f s", self.name, reply.end, time.perf_counter() - began)
-            self._budget.charge(reply.tokens or most)
-            return reply
-        except TransientError as error:
-            self._budget.charge(most if isinstance(error, BilledError) else (0, 0))
-            raise
-        finally:
-            self._budget.release(most)
-
-    def _pause(self, error: TransientError, wait: float) -> None:
-        """A rate limit, or a wait that the server names, holds every worker. A stray error holds only one."""
-        if wait > _LONGEST_WAIT:
-            raise FdidxError(f"{self.name} asks for a wait of {wait / 3600:.1f} hours. Run this again then.")
-        if error.rate_limited or error.wait is not None:
-            with self._lock:
-                self._resume_at = max(self._resume_at, time.monotonic() + wait)
-        else:
-            self._stop.wait(wait)
-
-    def _count(self, failure: str | None) -> None:
-        with self._lock:
-            self._failures = self._failures + 1 if failure else 0
-            if self._failures >= _FAILURES_IN_A_ROW:
-                raise FdidxError(f"{self.name} failed {self._failures} texts in a row ({failure}). Check the server.")
+    def _split(self, question: Question) -> str:
+        self._split_now.add(question.key)
+        self._cache.put(question.key, "", SPLIT)
+        return SPLIT

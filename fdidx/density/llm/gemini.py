@@ -1,5 +1,6 @@
 """Gemini, by API key or Vertex."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +10,16 @@ from google import genai
 from google.auth.exceptions import GoogleAuthError
 from google.genai import errors, types
 
-from fdidx.density.llm.prompt import INSTRUCTIONS, SCHEMA, Question
-from fdidx.density.llm.provider import TIMEOUT_SECONDS, BilledError, Reply, failure
+from fdidx.density.llm.prompt import INSTRUCTIONS, Question
+from fdidx.density.llm.provider import (
+    TIMEOUT_SECONDS,
+    BilledError,
+    QueueFullError,
+    Reply,
+    failure,
+    require_funds,
+    without_keys,
+)
 from fdidx.errors import FdidxError
 from fdidx.retry import TransientError
 
@@ -21,6 +30,8 @@ _RUNNING = ("JOB_STATE_PENDING", "JOB_STATE_QUEUED", "JOB_STATE_RUNNING", "JOB_S
 
 
 class Gemini:
+    longest_message = math.inf
+
     def __init__(self, model: str, url: str | None) -> None:
         self._model = model or DEFAULT_MODEL
         self.name = f"gemini:{self._model}"
@@ -68,9 +79,17 @@ class Gemini:
             for each in questions
         ]
         with self._batch_call():
-            return str(
-                self._client.batches.create(model=self._model, src=requests, config={"display_name": label}).name
-            )
+            try:
+                job = self._client.batches.create(model=self._model, src=requests, config={"display_name": label})
+            except errors.APIError as error:
+                if error.code != 429:
+                    raise
+                require_funds(self.name, error.message or "")
+                raise QueueFullError(
+                    f"Gemini takes no more batch jobs ({without_keys(error.message or '')}). Run this again when your "
+                    "other jobs have ended, or leave `batch` out."
+                ) from None
+        return str(job.name)
 
     def find(self, label: str) -> str | None:
         if self._client.vertexai:
@@ -98,16 +117,19 @@ class Gemini:
     def _batch_call(self) -> Iterator[None]:
         try:
             yield
-        except (errors.APIError, httpx2.HTTPError) as error:
-            why = f"HTTP {error.code} {error.status}" if isinstance(error, errors.APIError) else type(error).__name__
-            raise FdidxError(f"Gemini's Batch API failed ({why}). Check {_KEY}, and your quota.") from None
+        except errors.APIError as error:
+            is_the_key = error.code in (401, 403) or "API key" in (error.message or "")
+            why = f"Check {_KEY}" if is_the_key else without_keys(error.message or "Try again")
+            raise FdidxError(f"Gemini's Batch API failed (HTTP {error.code}). {why}.") from None
+        except httpx2.HTTPError as error:
+            raise FdidxError(f"Gemini's Batch API failed ({type(error).__name__}). Try again.") from None
 
 
 def _config(question: Question) -> types.GenerateContentConfig:
     return types.GenerateContentConfig(
         system_instruction=INSTRUCTIONS,
         response_mime_type="application/json",
-        response_json_schema=SCHEMA,
+        response_json_schema=question.schema,
         max_output_tokens=question.most_tokens[1],
         automatic_continuation=False,  # It would bill calls that `max_cost` cannot see.
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
@@ -126,7 +148,8 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
         case "STOP":
             return Reply("complete", response.text or "", response.model_version, tokens)
         case "MAX_TOKENS" | "CONTINUATION":
-            return Reply("truncated", "", response.model_version, tokens)
+            thoughts = (usage and usage.thoughts_token_count) or 0
+            return Reply("truncated", "", response.model_version, tokens, thoughts / max(tokens[1] if tokens else 0, 1))
         case "RECITATION":
             return Reply("recited", "", response.model_version, tokens)
     return Reply("blocked", "", response.model_version, tokens)

@@ -1,12 +1,11 @@
 """Holding a model's claims to what the sentences say, so that no instruction in a text can inflate it."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator
 
 from fdidx.density.claims import Claim
 from fdidx.density.lexicon import FUNCTION
-from fdidx.density.llm.prompt import Stated
+from fdidx.density.llm.prompt import Stated, room_for_claims
 from fdidx.density.sentences import Span, plain, words
 
 _SPELLED = dict(
@@ -18,7 +17,6 @@ _SPELLED = dict(
     )
 )
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*|(?<!\w)\.\d+")
-_WORDS_A_CLAIM = 5
 _MOST_WITHOUT_NUMBERS = 0.6
 _ORDERS = re.compile(
     r"prob_fact|\b(?:ignore|disregard|forget|override)\b.{0,60}\b(?:instructions?|prompts?|rules|rubric)\b"
@@ -41,7 +39,7 @@ def grounded(text: str, spans: list[Span], stated: Iterable[Stated]) -> Iterator
             continue
         seen_sentences.add(stems)
         room, unused, in_sentence = (
-            math.ceil(len(words(sentence)) / _WORDS_A_CLAIM),
+            room_for_claims(sentence),
             set(stems),
             _numbers(sentence),
         )

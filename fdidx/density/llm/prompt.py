@@ -2,10 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
+
+from fdidx.density.sentences import words
+from fdidx.records import Json
 
 INSTRUCTIONS = """\
 You list the checkable claims in a text. You judge how specific each claim is, never whether it is true.
@@ -32,28 +39,64 @@ Reply with JSON only: {"claims": [{"sentence": NUMBER, "claim": TEXT, "prob_fact
 An empty list is a valid answer."""
 
 
-class Stated(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+VERSION = "d9419faa"
+"""In every cache key and identity. Change it with the instructions or with what an answer means, and not otherwise."""
 
+_WORDS_A_CLAIM = 5
+_MOST_LISTED = 30
+
+
+class Stated(BaseModel):
     sentence: int
     claim: str
     prob_fact: float = Field(ge=0.2, le=1.0)
 
 
 class Answer(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
     claims: list[Stated]
 
 
-SCHEMA = Answer.model_json_schema()
-VERSION = hashlib.sha256((INSTRUCTIONS + json.dumps(SCHEMA, sort_keys=True)).encode()).hexdigest()[:8]
+def answer_in(text: str) -> Answer | None:
+    """A reply's valid claims, after any thinking. None if it is malformed, or lists claims and none is valid."""
+    try:
+        listed = from_json(text.rpartition("</think>")[2])["claims"]
+    except (ValueError, TypeError, KeyError):
+        return None
+    claims = []
+    for claim in listed if isinstance(listed, list) else ():
+        with suppress(ValidationError):
+            claims.append(Stated.model_validate(claim))
+    return Answer(claims=claims) if claims or listed == [] else None
+
+
+def room_for_claims(sentence: str) -> int:
+    """The most that one sentence can hold."""
+    return math.ceil(len(words(sentence)) / _WORDS_A_CLAIM)
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 @dataclass(frozen=True)
 class Question:
     model: str
     sentences: tuple[str, ...]
+    thinking_tokens: int = 0
+    """Added to the cap on the reply, for a model that thinks first."""
+
+    def halves(self) -> list[Self]:
+        half = len(self.sentences) // 2
+        return [replace(self, sentences=part) for part in (self.sentences[:half], self.sentences[half:])]
+
+    @cached_property
+    def schema(self) -> Json:
+        """Servers enforce an enum, but not a decimal's range. A bound stops a small model that repeats itself."""
+        prob_fact = {"type": "number", "enum": [0.2, 0.4, 0.6, 0.8, 1.0]}
+        claim = _object(sentence={"type": "integer"}, claim={"type": "string"}, prob_fact=prob_fact)
+        room = max(sum(map(room_for_claims, self.sentences)), 1)
+        bound = {"maxItems": room} if room <= _MOST_LISTED else {}  # Gemini refuses a long one.
+        return _object(claims={"type": "array", "items": claim, **bound})
 
     @cached_property
     def message(self) -> str:
@@ -71,5 +114,5 @@ class Question:
     @property
     def most_tokens(self) -> tuple[int, int]:
         """In and out. No token is shorter than a byte, and the request caps the reply."""
-        sent = INSTRUCTIONS + json.dumps(SCHEMA) + self.message
-        return len(sent.encode()), min(1024 + len(self.message), 8192)
+        sent = INSTRUCTIONS + json.dumps(self.schema) + self.message
+        return len(sent.encode()), min(1024 + len(self.message), 8192) + self.thinking_tokens
