@@ -27,6 +27,7 @@ PASSAGE = 0
 ABSTRACT = 2
 """A record of the user's that calls its text an abstract, or has its PMID for its id."""
 EXPORT = 3
+"""A database's record. A preprint adds its version."""
 PUBMED = 10**9
 """The least for PubMed's own formats, which add their version and the date of their revision."""
 FULL_TEXT = 10**18
@@ -93,11 +94,10 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Deletion:
-    """A citation that PubMed has withdrawn, or a retracted one whose abstract has been taken down."""
+    """A citation that PubMed has withdrawn."""
 
     pmid: str
     place: str
-    is_retraction: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,7 +65,7 @@ class Report:
         """Log a problem, and keep it."""
         log.log(logging.ERROR if problem.failed else logging.INFO, "%s", problem)
         if len(self.problems) < _KEPT:
-            self.problems.append(problem)
+            self.problems.append(Problem(problem.place, problem.message, problem.failed))
 
     def __str__(self) -> str:
         others = "skipped duplicates replaced deleted rewritten unscored unreadable retracted".split()

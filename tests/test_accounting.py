@@ -143,9 +143,12 @@ ROWS = "".join(f"{n},Row {n} says that pain fell by a third in the first week\n"
         ("a.md", f"Export it so:\n```\n{RIS}```"),
         ("a.md", f"---\n{NOTE}---\nMore."),
         ("a.md", "---\nWarning: never more than 4 g a day\n---\nMore."),
+        ("a.txt", "CC - chest pain\nAB - soft, non-tender\nER - return if it recurs"),
+        ("a.md", '{"dose": 5} is how it is sent.\nMore.'),
+        ("a.md", "# Only a heading"),
         ("a.txt", "1. Take it with food.\n2. See PMID: 123 for why."),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_prose_around_a_table_or_a_rule_is_kept(read, name, content):
     found, report = read(content, name=name)
@@ -171,10 +174,13 @@ def test_front_matter_is_a_field(read):
         ("a.csv", "id,text,1,It fell by a third.\n2,Second\n", "run into a row"),
         ("a.txt", f"name,notes\n{ROWS}", "a table with no text column"),
         ("a.txt", ROWS.replace(",", "\t"), "a table with no text column"),
+        ("a.txt", "1. Aspirin.\n\nIn: A book.\n\nIt helps.\n\nPMID: 99000001\n", "Abstract text"),
+        ("a.txt", "99000001|t|A title\n99000001|a|It helps.\n", "PubTator"),
+        ("a.txt", 'Fetched 2\n{"text": "One."}\n{"text": "Two."}\n', "not valid JSON"),
         ("a.txt", "99000001\n99000002\n", "a list of PMIDs"),
         ("a.txt", NOTE + RIS * 3, "in no record"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_what_may_be_prose_or_records_is_refused(read, name, content, message):
     _, report = read(content, name=name)

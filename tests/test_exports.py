@@ -150,6 +150,25 @@ grew.<sup><xref ref-type="bibr">3</xref>-<xref ref-type="bibr">5</xref></sup></p
     assert [each.text.partition("enrolled ")[2] for each in found] == [ending] * 2
 
 
+def test_a_full_text_keeps_its_signs_and_columns(read):
+    maths = '<m:math xmlns:m="urn:m"><m:msup><m:mn>10</m:mn><m:mn>6</m:mn></m:msup></m:math>'
+    row = "<table><tr><td/><td>Drug</td></tr></table>"
+    more = f"<p>P = 5 × 10<sup>-8</sup> in HER2<sup>-</sup>, ER (-) and {maths}.</p>{row}</body>"
+    (found,), _ = read(case("06e").read_text().replace("</body>", more))
+    assert found.text.endswith("P = 5 × 10^-8 in HER2^-, ER (-) and 10^6.\n| Drug")
+
+
+def test_a_line_of_an_abstract_that_looks_like_a_tag_is_kept(read):
+    (found,), _ = read("TY  - JOUR\nAB  - It rose:\nOS - by 4 months.\nER - positive only.\nL3  - 10.1000/a\nER  -\n")
+    assert (found.id, found.text) == ("10.1000/a", "It rose: OS - by 4 months. ER - positive only.")
+    assert read("TY - JOUR\nAB - One space.\nER - \n")[0][0].text == "One space."
+
+
+def test_a_paper_about_retractions_is_not_retracted(read):
+    content = case("02a").read_text().replace("KW  - adult", "KW  - Retracted Publication")
+    assert read(content.replace("Zorbatide for", "Retractions of"))[0][0].status == "scored"
+
+
 def test_the_field_flags_take_dotted_names(read):
     assert [each.text for each in scored(case("01d"), text_field="AB")[0]] == TEXTS
     record = {"_source": {"a": {"Key": 7, "parts": [{"t": "One."}, {"t": "Two."}]}, "metadata": {"kind": "NEWS"}}}

@@ -100,7 +100,8 @@ def test_two_files_of_one_name_do_not_replace_each_other(index, tmp_path):
 
 
 def test_a_text_that_is_extended_or_cut_is_a_revision(index):
-    index.ingest(BOOK)
+    index.ingest(BOOK | {"tenant": "a"})
+    assert index.ingest(BOOK | {"tenant": "b", "text": BOOK["text"][:200]}).failed == 1
     assert [index.ingest(BOOK | {"text": text}).replaced for text in (BOOK["text"] + " More.", BOOK["text"][:200])] == [
         1,
         1,
@@ -144,6 +145,7 @@ def test_a_deletion_is_shown_and_spares_notes_that_cite_the_paper(index, load_ex
 OLDER = {
     "xml": articles(article(11)),
     "medline": MEDLINE,
+    "doi only": RIS,
     "own": json.dumps({"id": "11", "pmid": "11", "title": "On velotrin 11", "text": "It was found to work."}),
     "another id": json.dumps({"paperId": "p", "externalIds": {"PubMed": "11"}, "abstract": "It was found to work."}),
 }
@@ -157,8 +159,39 @@ def test_an_older_export_does_not_undo_a_retraction(index, load_export, older, a
     for _ in range(2):
         assert {hit.status for hit in index.search("work", mode="bm25-fd")} <= {"retracted"}
         assert all(source["retracted"] for source in stored(index).values())
-        assert bool(stored(index)) == bool(abstract)
         load_export(older)
+
+
+def test_another_databases_retraction_with_no_abstract_marks_the_paper(index, load_export):
+    load_export(RIS)
+    notice = RIS.replace("On velotrin", "RETRACTED: On velotrin").replace("AB  - It was found\nto work.\n", "")
+    assert load_export(notice, "notice").ok
+    assert [hit.status for hit in index.search("work", mode="bm25-fd")] == ["retracted"]
+
+
+def test_a_retraction_outlasts_the_mirroring_that_removes_its_paper(index, load_export):
+    load_export(articles(article(11, more=RETRACTION), article(12)))
+    assert load_export(articles(article(12)), mirror=True).deleted == 1
+    assert load_export(articles(article(11))).retracted == 1
+
+
+@pytest.mark.parametrize(("text", "count"), [("It was found to work", 1), ("It was not found to work.", 2)])
+def test_a_users_text_gives_way_to_pubmeds_only_if_it_loses_no_word(read, text, count):
+    assert len(read(MEDLINE, json.dumps({"pmid": 11, "text": text}))[0]) == count
+
+
+@pytest.mark.parametrize(("column", "count"), [("Cited by", 1), ("tenant", 2)])
+def test_a_column_added_to_an_export_keeps_copies_apart(read, column, count):
+    rows = "".join(f"e1,Lancet,11,It worked.,{value}\n" for value in (1, 2))
+    assert len(read(f"EID,Source title,PubMed ID,Abstract,{column}\n{rows}")[0]) == count
+
+
+def test_a_preprints_later_version_wins_and_a_registration_is_revised(index):
+    preprint = {"doi": "10.1101/a", "server": "medRxiv", "title": "T", "abstract": "Pain fell in most adults with gout"}
+    trial = {"NCT Number": "NCT1", "Study Title": "T", "Brief Summary": "It is planned."}
+    index.ingest([preprint | {"version": "2"}, trial])
+    older = preprint | {"version": "1", "abstract": preprint["abstract"] + " here"}
+    assert index.ingest([older, trial | {"Brief Summary": "Over."}]).replaced_ids == ["NCT1"]
 
 
 def test_only_replace_lifts_a_retraction(index):

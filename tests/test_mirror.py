@@ -56,7 +56,8 @@ def test_what_is_still_there_stays(index, folder):
 
 
 def test_a_document_goes_when_the_last_file_that_had_it_drops_it(index, tmp_path):
-    paths = [write_jsonl(tmp_path / name, D[:2]) for name in ("a.jsonl", "b.jsonl")]
+    (tmp_path / "other").mkdir()
+    paths = [write_jsonl(tmp_path / name, D[:2]) for name in ("a.jsonl", "other/a.jsonl")]
     assert [index.ingest(path).written for path in paths] == [2, 0]
     assert [index.ingest(write_jsonl(path, D[:1]), mirror=True).deleted_ids for path in paths] == [[], ["d1"]]
 

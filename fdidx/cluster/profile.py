@@ -74,7 +74,7 @@ class ProfileChanges(TypedDict, total=False):
     tuned: bool
     mode: str | None
     is_leaving: bool
-    taken_down: tuple[str, ...]
+    retractions: tuple[str, ...]
     authority: dict[str, float]
 
 
@@ -119,8 +119,8 @@ class Profile(BaseModel, frozen=True):
     mode: str | None = None
     """The default mode, if `tune` has saved one."""
     authority: dict[str, _Factor] = DEFAULT_AUTHORITY
-    taken_down: tuple[str, ...] = ()
-    """The PMIDs of retracted papers that have lost their abstracts, so that an older export cannot bring them back."""
+    retractions: tuple[str, ...] = ()
+    """The keys of retracted papers that came with no abstract or were deleted, so that no older export revives them."""
     is_leaving: bool = False
     """Whether `uninstall` has begun, so that a follower must stop."""
 

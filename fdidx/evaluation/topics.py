@@ -14,7 +14,7 @@ _FIELD = re.compile(r"<(?!(?:i|b|em|sub|sup)>)([A-Za-z_]+)[^<>]*>")
 _MARKUP = re.compile(r"</?[A-Za-z_]+>|<!\[CDATA\[|\]\]>")
 _LABEL = re.compile(r"^(?:Number|Topic|Description):\s*")
 _QUERY_FIELDS = ("query", "title", "question", "summary", "description", "desc")
-_PATIENT_FIELDS = ("disease", "gene", "treatment")
+_PATIENT_FIELDS = ("disease", "gene", "treatment", "field")
 
 
 def read_topics(text: str, name: str) -> Iterator[tuple[str, Json]]:
@@ -29,9 +29,13 @@ def read_topics(text: str, name: str) -> Iterator[tuple[str, Json]]:
         own_text, *parts = _FIELD.split(topic[2])
         fields = {tag.lower(): _plain(value) for tag, value in zip(parts[::2], parts[1::2], strict=True)}
         given = _NUMBER.search(topic[1])
-        patient = " ".join(fields[key] for key in _PATIENT_FIELDS if key in fields)
+        named = (value for tag, value in zip(parts[::2], parts[1::2], strict=True) if tag.lower() in _PATIENT_FIELDS)
+        patient = " ".join(map(_plain, named))
         query = next(filter(None, map(fields.get, _QUERY_FIELDS)), patient or _plain(own_text))
-        yield place, {"id": given[1] if given else fields.get("num") or fields.get("number"), "text": query}
+        yield (
+            place,
+            {"id": given[1] if given else fields.get("num", "").lstrip("0") or fields.get("number"), "text": query},
+        )
 
 
 def _plain(text: str) -> str:

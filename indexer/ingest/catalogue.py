@@ -11,7 +11,7 @@ from fdidx.indexer.ingest.identity import Meeting
 from fdidx.indexer.readers.fields import Item, NoAbstract
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import needing_disk
-from fdidx.records import ABSTRACT, Deletion, Document, Problem, Progress, silent
+from fdidx.records import ABSTRACT, FULL_TEXT, PUBMED, Deletion, Document, Problem, Progress, silent
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 20_000_000
@@ -25,8 +25,8 @@ class Catalogue:
     index: IndexClient | None = None
     overwrite: bool = False
     mirrored: origins.Mirrored = field(default_factory=origins.Mirrored)
-    taken_down: set[str] = field(default_factory=set)
-    """The PMIDs of retracted papers that no longer have an abstract."""
+    retractions: set[str] = field(default_factory=set)
+    """The keys of retracted papers that the index may hold no retracted copy of."""
     entries: Entries = field(default_factory=Entries, init=False)
     dimension: int | None = field(default=None, init=False)
     """The length of the first vector that a record brought."""
@@ -40,10 +40,12 @@ class Catalogue:
                 if isinstance(item, Document):
                     self._add(item)
                 elif isinstance(item, Deletion):
-                    self._withdraw(item)
+                    self._withdraw([item.pmid], item.place)
+                elif isinstance(item, NoAbstract):
+                    self._skip(item)
                 else:
                     self.report.note(item)
-                    self.entries.mark("no abstract", item.ids if isinstance(item, NoAbstract) else ())
+            self.entries.mark("file", {item.file for item in batch if isinstance(item, Document) and item.file})
             count += len(batch)
             progress("Reading", count, None)
         self._share_retractions()
@@ -63,6 +65,7 @@ class Catalogue:
             return
         documents = [item for item in batch if isinstance(item, Document)]
         papers = [each.fields for each in documents if each.precedence >= ABSTRACT or not (each.named or each.parent)]
+        papers += [item.retracted.fields for item in batch if isinstance(item, NoAbstract) and item.retracted]
         withdrawn = [item.pmid for item in batch if isinstance(item, Deletion)]
         keys: dict[str, Collection[str]] = {
             "id": {name for each in documents for name in identity.possible_ids(each)},
@@ -75,10 +78,9 @@ class Catalogue:
 
     def _add(self, new: Document) -> None:
         has_the_last_word = self.overwrite and new.named
-        is_taken_down = new.fields.get("pmid") in self.taken_down and identity.is_citation(new)
-        if is_taken_down and not (new.retracted or has_the_last_word):
-            self.report.note(Problem(new.place, f"{new.id} is retracted, and its abstract taken down.", failed=False))
-            return
+        if has_the_last_word and not new.retracted and new.precedence >= ABSTRACT:
+            self.retractions.difference_update(identity.paper_keys(new))
+            self.entries.mark("lifted", [new.id])
         if self.dimension is None and new.vector is not None:
             self.dimension = len(new.vector)
         namesakes = self.entries.namesakes(new)
@@ -114,8 +116,10 @@ class Catalogue:
             message = f"{document.id} stays retracted. To lift that, give the record that id and pass `replace=True`."
             self.report.tell(Problem(new.place, message, failed=False))
         is_copy = identity.has_same_text(old.document, new) or identity.is_same_paper(old.document, new)
-        earlier = old.origins if old.state == "read" else origins.unmoved(self.mirrored.outside(old.origins), new.file)
-        self.entries.put(Entry(document, "read", origins.with_file(earlier if is_copy else (), new.file), old.held))
+        earlier = old.origins if is_copy else ()
+        if old.state == "held" and earlier != (origins.origin_of(new.file),):
+            earlier = origins.still_there(self.mirrored.outside(earlier), new.file)
+        self.entries.put(Entry(document, "read", origins.with_file(earlier, new.file), old.held))
 
     def _is_twin(self, entry: Entry, new: Document) -> bool:
         if identity.is_same_document(entry.document, new, self._meeting(entry, new)):
@@ -130,23 +134,28 @@ class Catalogue:
         is_same_file = origins.includes(entry.origins, new.file) or self.mirrored.has_lost(entry.origins)
         return "later run, same file" if is_same_file else "later run"
 
-    def _withdraw(self, deletion: Deletion) -> None:
-        if deletion.is_retraction:
-            self.taken_down.add(deletion.pmid)
-            self.report.note(Problem(deletion.place, f"no abstract: {deletion.pmid} is retracted.", failed=False))
-        for entry in self.entries.of_paper(deletion.pmid):
+    def _skip(self, record: NoAbstract) -> None:
+        """Its retraction counts all the same. If PubMed has taken the abstract down, ours must go too."""
+        self.report.note(record)
+        self.entries.mark("no abstract", record.ids)
+        if paper := record.retracted:
+            keys = list(filter(None, identity.paper_keys(paper)))
+            self.retractions.update(keys)
+            self._withdraw(keys if PUBMED <= paper.precedence < FULL_TEXT else [], record.place)
+
+    def _withdraw(self, keys: list[str], place: str) -> None:
+        for entry in (entry for key in keys for entry in self.entries.of_paper(key)):
             if not identity.is_citation(entry.document):
                 continue
             if entry.state == "read":
-                message = f"{entry.document.id} is withdrawn at {deletion.place}."
-                self.report.note(Problem(entry.document.place, message, failed=False))
+                self.report.note(Problem(entry.document.place, f"{entry.document.id} is withdrawn at {place}.", False))
             self.entries.put(replace(entry, state="withdrawn"))
 
     def _share_retractions(self) -> None:
         """A paper may be held under two ids, such as OpenAlex's and its PMID."""
-        for pmid in self.entries.retracted_pmids():
-            for entry in self.entries.of_paper(pmid):
-                if not entry.document.retracted:
+        for key in self.entries.retracted_keys() | self.retractions:
+            for entry in self.entries.of_paper(key):
+                if not (entry.document.retracted or self.entries.is_marked("lifted", entry.document.id)):
                     self.entries.put(replace(entry, document=replace(entry.document, retracted=True)))
                     self.entries.mark("retracted", [entry.document.id])
 

@@ -8,10 +8,12 @@ from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.ingest.chunks import chunks_of
 from fdidx.indexer.ingest.entries import Entry
 from fdidx.indexer.ingest.held import Held, origins_in
-from fdidx.indexer.ingest.identity import record_hash
-from fdidx.records import Document, Json, chunk_id
+from fdidx.indexer.ingest.identity import paper_keys, record_hash
+from fdidx.records import ABSTRACT, Document, Json, chunk_id
 
 log = logging.getLogger(__name__)
+
+_ENOUGH_TO_MIRROR = ["fd.origin", "fd.precedence", "retracted", "title", "pmid", "doi"]
 
 
 class Amendment(NamedTuple):
@@ -25,6 +27,8 @@ class Removals(NamedTuple):
     ids: list[str]
     amendments: list[Amendment]
     """For the documents that stay because another file has them too."""
+    retractions: set[str]
+    """The keys of the retracted papers among those that go."""
 
 
 def to_write(catalogue: Catalogue, chunking: tuple[int, int]) -> Iterator[Entry]:
@@ -56,14 +60,15 @@ def amendments(catalogue: Catalogue) -> Iterator[Amendment]:
 def removals(catalogue: Catalogue) -> Removals:
     """The citations that PubMed has withdrawn, and the documents that mirrored files no longer have."""
     withdrawn = [entry.document.id for entry in catalogue.entries.in_state("withdrawn") if entry.held]
-    found = Removals(withdrawn, [])
+    found = Removals(withdrawn, [], set())
     if not (catalogue.index and catalogue.mirrored.named):
         return found
     if catalogue.report.failed or not catalogue:
         log.warning("`mirror` removes nothing, since %s.", "a record failed" if catalogue else "nothing was read")
         return found
-    for hit in catalogue.index.scan({"query": {"term": {"fd.chunk": 1}}, "_source": ["fd.origin"]}, page=5000):
-        origins = origins_in(hit["_source"])
+    for hit in catalogue.index.scan({"query": {"term": {"fd.chunk": 1}}, "_source": _ENOUGH_TO_MIRROR}, page=5000):
+        source = hit["_source"]
+        origins = origins_in(source)
         others = catalogue.mirrored.outside(origins)
         if others == origins or catalogue.mentions(hit["_id"]):
             continue
@@ -71,6 +76,9 @@ def removals(catalogue: Catalogue) -> Removals:
             found.amendments.append(Amendment(hit["_id"], {"fd": {"origin": others}}))
         else:
             found.ids.append(hit["_id"])
+            if source.get("retracted") and source["fd"]["precedence"] >= ABSTRACT:
+                paper = Document(hit["_id"], source["title"], "", fields=source)
+                found.retractions.update(filter(None, paper_keys(paper)))
     return found
 
 

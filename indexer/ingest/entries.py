@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fdidx.indexer.ingest.held import Held
-from fdidx.indexer.ingest.identity import possible_ids, title_key
+from fdidx.indexer.ingest.identity import paper_keys, possible_ids
 from fdidx.indexer.scratch import scratch
 from fdidx.records import ABSTRACT, EXPORT, Document
 
 State = Literal["held", "read", "withdrawn"]
-Mark = Literal["pmid", "doi", "no abstract", "moved", "retracted"]
-"""The PMIDs and DOIs that the index was asked for, and the ids that need something other than a write."""
+Mark = Literal["pmid", "doi", "no abstract", "moved", "retracted", "lifted", "file"]
+"""The PMIDs and DOIs that the index was asked for, the ids that need something other than a write, and files read."""
 
 _NAMESAKES = 8
 """The most records of one paper that another is compared with. Passages can share a DOI by the thousand."""
@@ -29,9 +29,9 @@ class Entry:
 class Entries:
     def __init__(self) -> None:
         self._database = scratch(
-            """CREATE TABLE entries (id TEXT UNIQUE, state, pmid, doi, title, precedence, retracted, entry);
+            """CREATE TABLE entries (id TEXT UNIQUE, state, pmid, doi, precedence, retracted, entry);
             CREATE INDEX pmids ON entries (pmid, precedence) WHERE pmid IS NOT NULL;
-            CREATE INDEX dois ON entries (doi, title, precedence) WHERE doi IS NOT NULL;
+            CREATE INDEX dois ON entries (doi, precedence) WHERE doi IS NOT NULL;
             CREATE TABLE marks (kind, name, PRIMARY KEY (kind, name)) WITHOUT ROWID;"""
         )
 
@@ -40,10 +40,15 @@ class Entries:
 
     def put(self, entry: Entry) -> None:
         document = entry.document
-        pmid, doi = document.fields.get("pmid"), document.fields.get("doi")
-        keys = (pmid and str(pmid), doi and str(doi), doi and title_key(document.title))
-        row = (document.id, entry.state, *keys, document.precedence, document.retracted, pickle.dumps(entry))
-        self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = (
+            document.id,
+            entry.state,
+            *paper_keys(document),
+            document.precedence,
+            document.retracted,
+            pickle.dumps(entry),
+        )
+        self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def get(self, name: str) -> Entry | None:
         return next(self._where("id = ?", name), None)
@@ -63,19 +68,19 @@ class Entries:
         found = [entry for name in possible_ids(document) if (entry := self.get(name))]
         least = 0 if document.precedence >= EXPORT else EXPORT
         best = f"precedence >= {least} ORDER BY precedence DESC LIMIT {_NAMESAKES}"
-        if not document.named and (pmid := document.fields.get("pmid")):
-            found += self._where(f"pmid = ? AND {best}", pmid)
-        if not document.named and (doi := document.fields.get("doi")):
-            found += self._where(f"doi = ? AND title = ? AND {best}", doi, title_key(document.title))
+        for column, key in zip(("pmid", "doi"), paper_keys(document), strict=True):
+            found += self._where(f"{column} = ? AND {best}", key) if key and not document.named else ()
         return [entry for entry in found if entry.state != "withdrawn"]
 
-    def of_paper(self, pmid: str) -> list[Entry]:
-        """Those that stand for a whole paper."""
-        return list(self._where(f"pmid = ? AND precedence >= {ABSTRACT} AND state != 'withdrawn'", pmid))
+    def of_paper(self, key: str) -> list[Entry]:
+        """Those that stand for the whole paper with this key."""
+        return list(
+            self._where(f"(pmid = ? OR doi = ?) AND precedence >= {ABSTRACT} AND state != 'withdrawn'", key, key)
+        )
 
-    def retracted_pmids(self) -> list[str]:
-        query = f"SELECT DISTINCT pmid FROM entries WHERE pmid IS NOT NULL AND precedence >= {ABSTRACT} AND retracted"
-        return [pmid for (pmid,) in self._database.execute(query)]
+    def retracted_keys(self) -> set[str]:
+        rows = self._database.execute(f"SELECT pmid, doi FROM entries WHERE precedence >= {ABSTRACT} AND retracted")
+        return {key for row in rows for key in row if key}
 
     def mark(self, kind: Mark, names: Iterable[str]) -> list[str]:
         """Remember names under a heading, and return those that are new to it."""
@@ -84,6 +89,9 @@ class Entries:
 
     def marked(self, kind: Mark) -> Iterator[Entry]:
         return self._where("id IN (SELECT name FROM marks WHERE kind = ?)", kind)
+
+    def names(self, kind: Mark) -> Iterator[str]:
+        return (name for (name,) in self._database.execute("SELECT name FROM marks WHERE kind = ?", (kind,)))
 
     def is_marked(self, kind: Mark, name: str) -> bool:
         return bool(self._database.execute("SELECT 1 FROM marks WHERE kind = ? AND name = ?", (kind, name)).fetchone())

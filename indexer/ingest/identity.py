@@ -1,6 +1,8 @@
 """Whether two records are one document. The rule is the same wherever they came from, within a run and across runs."""
 
 import hashlib
+import re
+from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
@@ -18,6 +20,7 @@ from fdidx.records import (
     RETRACTED_TITLE,
     SCIENTIFIC_PMC,
     Document,
+    text_hash,
 )
 from fdidx.tags import Value, as_text
 
@@ -25,6 +28,12 @@ Meeting = Literal["same run", "later run", "later run, same file"]
 """When the second of two records came."""
 
 _SPELLED_MANY_WAYS = frozenset({"authors", "journal", "publication_types", "year"})
+_A_DATABASES = re.compile(
+    r"""^..$|^_|abstract|accession|open.access|address|affil|author|cit[ae]|_count|(?-i:Count)|date|doi|edit|^eid$|fund|index|is[bs]n|issue|journal
+    |keyword|lang|link|mesh|note|page|pub|refer|score|source|status|term|title|type|url|venue|version|vol|xml""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Columns that differ between two exports of one paper. Any other may be one that the user has added."""
 _ALIKE = 0.8
 _COMPARED = 5000
 _TELLING_START = 80
@@ -69,16 +78,22 @@ def has_same_text(one: Document, other: Document) -> bool:
 
 def conflicts(one: Document, other: Document) -> list[str]:
     """The user's fields that two records give different values, such as a tenant."""
-    if min(one.precedence, other.precedence) >= EXPORT:
-        return []
     shared = (one.fields.keys() & other.fields.keys()) - _SPELLED_MANY_WAYS
+    if min(one.precedence, other.precedence) >= EXPORT:
+        shared = {key for key in shared if not (_A_DATABASES.search(key) or isinstance(one.fields[key], dict))}
     return sorted(key for key in shared if _comparable(one.fields[key]) != _comparable(other.fields[key]))
 
 
 def is_citation(document: Document) -> bool:
     """Whether a record is its paper's entry, and not a passage or a note that only names the paper."""
     is_known_by_it = document.id == document.fields.get("pmid")
-    return document.precedence >= EXPORT or (document.precedence == ABSTRACT and is_known_by_it)
+    return EXPORT <= document.precedence < FULL_TEXT or (document.precedence == ABSTRACT and is_known_by_it)
+
+
+def paper_keys(document: Document) -> tuple[str | None, str | None]:
+    """What its paper is known by: its PMID, and its DOI with its title."""
+    pmid, doi = document.fields.get("pmid"), document.fields.get("doi")
+    return pmid and str(pmid), doi and text_hash(f"{doi} {_title(document)}")
 
 
 def merged(old: Document, new: Document, meeting: Meeting) -> Document:
@@ -88,7 +103,7 @@ def merged(old: Document, new: Document, meeting: Meeting) -> Document:
     if is_users_edit and not is_same_paper(old, new):
         return new
     lesser, better = (new, old) if new.precedence < old.precedence else (old, new)
-    is_old_news = lesser is new and new.precedence >= EXPORT and meeting != "same run"
+    is_old_news = lesser is new and EXPORT <= new.precedence <= old.precedence < FULL_TEXT and meeting != "same run"
     return replace(
         better,
         fields=better.fields if is_old_news else lesser.fields | better.fields,
@@ -120,8 +135,11 @@ def _is_revision(old: Document, new: Document, meeting: Meeting) -> bool:
     is_paper = ABSTRACT <= old.precedence <= new.precedence
     if is_paper and (_agree(old, new, "pmid") or (_agree(old, new, "doi") and _title(old) == _title(new))):
         return True
+    if EXPORT <= old.precedence <= new.precedence and old.title and _title(old) == _title(new):
+        return True
     shorter, longer = sorted((_squeezed(old.text), _squeezed(new.text)), key=len)
-    return _titles_fit(old, new) and len(shorter) >= _TELLING_START and longer.startswith(shorter)
+    is_cut_or_extended = len(shorter) >= _TELLING_START and longer.startswith(shorter)
+    return is_cut_or_extended and _titles_fit(old, new) and not conflicts(old, new)
 
 
 def _tier(better: Document, lesser: Document) -> str | None:
@@ -139,6 +157,10 @@ def _differ(one: Document, other: Document, key: str) -> bool:
 
 
 def _are_alike(one: Document, other: Document) -> bool:
+    """Databases differ in labels and copyright lines. A user's text gives way only if it would lose no word."""
+    lesser, better = sorted((one, other), key=lambda each: each.precedence)
+    if lesser.precedence < EXPORT and Counter(words(lesser.text)) - Counter(words(better.text)):
+        return False
     first, second = (set(words(each.text[:_COMPARED])) - FUNCTION for each in (one, other))
     shorter, longer = sorted((len(one.text), len(other.text)))
     return len(first & second) >= _ALIKE * len(first | second) > 0 and shorter >= longer / 2
@@ -149,13 +171,9 @@ def _titles_fit(one: Document, other: Document) -> bool:
 
 
 def _title(document: Document) -> str:
-    return title_key(document.title)
-
-
-def title_key(title: str) -> str:
-    """A title without case, punctuation or a retraction's mark."""
-    mark = RETRACTED_TITLE.match(title)
-    return " ".join(words(title[mark.end() if mark else 0 :]))
+    """Without case, punctuation or a retraction's mark."""
+    mark = RETRACTED_TITLE.match(document.title)
+    return " ".join(words(document.title[mark.end() if mark else 0 :]))
 
 
 def _squeezed(text: str) -> str:

@@ -1,15 +1,18 @@
 """The files that a document came from, without their paths.
 
-An origin is hashes with spaces between: of the file's name, of each folder above it, and last of its full path.
+An origin is hashes with spaces between: of each folder above the file, and last of its full path. Only this machine
+keeps the paths, as links that are named by that last hash.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from fdidx.errors import FdidxError
+from fdidx.home import home
 from fdidx.indexer.readers.files import Source, members
 from fdidx.records import text_hash
 
@@ -20,7 +23,7 @@ _REMEMBERED = 8
 def origin_of(file: str) -> str:
     """Pipes and dictionaries, which have no file, share one origin."""
     path = Path(file)
-    return " ".join(text_hash(str(part)) for part in ((path.name, *path.parents, path) if file else [""]))
+    return " ".join(text_hash(str(part)) for part in ((*path.parents, path) if file else [""]))
 
 
 def includes(origins: Iterable[str], file: str) -> bool:
@@ -33,13 +36,27 @@ def with_file(origins: tuple[str, ...], file: str) -> tuple[str, ...]:
     return origins if new in origins else (*origins, new)[-_REMEMBERED:]
 
 
-def unmoved(origins: tuple[str, ...], file: str) -> tuple[str, ...]:
-    """An earlier run's origins, without a file of this one's name in another folder, which is taken to have moved."""
-    new = origin_of(file)
-    if new in origins:
-        return origins
-    name, full_path = new.split()[0], new.split()[-1]
-    return tuple(origin for origin in origins if not (origin.startswith(name) or origin.endswith(full_path)))
+def remember(files: Iterable[str]) -> None:
+    """Link to these files. Where that cannot be done, they are only never known to have gone."""
+    for file in files:
+        with suppress(OSError):
+            _links().mkdir(0o700, exist_ok=True)
+            (_links() / text_hash(file)).symlink_to(file)
+
+
+def still_there(origins: tuple[str, ...], file: str) -> tuple[str, ...]:
+    """Those other than this file, without any that are known to have been moved or deleted."""
+    return tuple(origin for origin in origins if not (includes([origin], file) or _has_gone(origin.split()[-1])))
+
+
+def _has_gone(name: str) -> bool:
+    with suppress(OSError):
+        return (_links() / name).is_symlink() and not (_links() / name).exists()
+    return False
+
+
+def _links() -> Path:
+    return home() / "origins"
 
 
 @dataclass(frozen=True)

@@ -84,9 +84,7 @@ def ingest(
         stored.install(index.cluster, layout)
         embedder = chosen_embedder(own_embedder, layout.profile.embedder)
         replaced = write_chunks(index, layout.profile, embedder, texts, scores, options.rate, report, progress)
-        if not catalogue.taken_down <= set(layout.profile.taken_down):
-            ProfileStore(index).update(taken_down=tuple(sorted({*catalogue.taken_down, *layout.profile.taken_down})))
-        Tidier(index, report, options.rate).finish(catalogue, replaced)
+        Tidier(index, report, options.rate).finish(layout.profile, catalogue, replaced)
         report.drift = measure_index(index)
     report.usage = scorer.usage
     return report
@@ -106,7 +104,7 @@ def _read(
         sources = list(each_source(sources))
         catalogue.mirrored = Mirrored.of(sources)
     if layout:
-        catalogue.index, catalogue.taken_down = index, set(layout.profile.taken_down)
+        catalogue.index, catalogue.retractions = index, set(layout.profile.retractions)
     remembered = layout.profile.parent_field if layout else None
     parent_field = options.reading.parent_field or remembered
     catalogue.read(read(sources, replace(options.reading, parent_field=parent_field)), progress)

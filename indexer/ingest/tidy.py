@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from fdidx.cluster import bulk
 from fdidx.cluster.index_client import IndexClient
-from fdidx.indexer.ingest import changes
+from fdidx.cluster.profile import Profile
+from fdidx.cluster.store import ProfileStore
+from fdidx.indexer.ingest import changes, origins
 from fdidx.indexer.ingest.catalogue import Catalogue
 from fdidx.indexer.ingest.changes import Amendment
 from fdidx.indexer.report import Report
@@ -21,12 +23,15 @@ class Tidier:
     report: Report
     rate: float | None
 
-    def finish(self, catalogue: Catalogue, replaced: Iterable[tuple[str, int]]) -> None:
+    def finish(self, profile: Profile, catalogue: Catalogue, replaced: Iterable[tuple[str, int]]) -> None:
         """Do what must wait until the documents are written. `replaced` has their ids and numbers of chunks."""
+        origins.remember(catalogue.entries.names("file"))
         self._delete_surplus(replaced)
         self._amend(changes.amendments(catalogue))
         removals = changes.removals(catalogue)
         self._amend(removals.amendments)
+        if (retractions := catalogue.retractions | removals.retractions) != set(profile.retractions):
+            ProfileStore(self.index).update(retractions=tuple(sorted(retractions)))
         self._delete_documents(removals.ids)
 
     def _amend(self, amendments: Iterable[Amendment]) -> None:

@@ -17,7 +17,7 @@ from fdidx.records import (
 
 _TRIAL = re.compile(r"randomi[sz]ed controlled trial(?!s|, veterinary| \(topic)")
 _NOT_A_REPORT = re.compile("review|editorial|note|comment|survey|protocol|registry|meta.?analysis")
-_RETRACTED = frozenset({"retracted", "retracted publication", "retracted article", "retraction in"})
+_RETRACTED = frozenset({"retracted", "retracted publication", "retracted article", "retraction in", "withdrawn"})
 _DATABASES = frozenset(
     """biorxiv central cinahl clinicaltrialsgov cochranelibrary crossref ebscohost embase europepmc googlescholar lilacs
     med medline medrxiv openalex ovid ovidmedline ovidmedliner pmc ppr proquest psycinfo pubmed pubmedcentral scopus
@@ -43,8 +43,9 @@ def tier_of(known: Json, found: Json, title: str, text: str) -> str | None:
 
 
 def is_retracted(known: Json, found: Json, title: str) -> bool:
-    """Whether a field, a publication type, a keyword or the title says so."""
-    terms = {*map(str.lower, known.get("publication_types", ())), *_keywords(found)}
+    """Whether a field, a publication type or the title says so. A keyword does too, unless that is the subject."""
+    terms = set(map(str.lower, known.get("publication_types", ())))
+    terms.update(() if re.search("retract|withdrawal", title.lower()) else _keywords(found))
     in_title = has_retracted_title(title) or "(retracted article. see " in title.lower()
     return is_true(found.get("retracted")) or in_title or not _RETRACTED.isdisjoint(terms)
 

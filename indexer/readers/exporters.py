@@ -59,7 +59,7 @@ EXPORTERS = {
         },
     ),
     "OpenAlex": Exporter(
-        ("abstract_inverted_index", "authorships"),
+        ("abstract_inverted_index", "authorships", "ids.pmid", "primary_location.source.display_name"),
         {
             "title": ("title", "display_name"),
             "text": ("text", "abstract", "abstract_inverted_index"),
@@ -68,7 +68,7 @@ EXPORTERS = {
         },
     ),
     "Semantic Scholar": Exporter(
-        ("externalIds", "paperId, venue", "paperId, citationCount"),
+        ("externalIds", "paperId, venue", "paperId, journal", "paperId, publicationTypes", "paperId, citationCount"),
         {
             "id": ("id", "paperId", "corpusId"),
             "pmid": ("externalIds.PubMed",),
@@ -84,6 +84,8 @@ EXPORTERS = {
             "text": ("preprint_abstract", "rel_abs"),
             "doi": ("preprint_doi", "rel_doi"),
             "year": ("date", "preprint_date", "rel_date"),
+            "version": ("version",),
+            "keywords": ("type",),
         },
     ),
     "ClinicalTrials.gov": Exporter(

@@ -55,6 +55,8 @@ class NoAbstract(Problem):
     failed: bool = False
     ids: tuple[str, ...] = ()
     """Those that it would go by."""
+    retracted: Document | None = None
+    """The paper, with no text, if the record says that it is retracted."""
 
 
 Item = Document | Deletion | Problem
@@ -95,15 +97,15 @@ def _document(record: Record, file: str, options: ReadOptions) -> Item:
     name, title, text = _id(found.get("id")), _text(found, "title"), _text(found, "text")
     retracted = is_retracted(known, found, title)
     is_abstract = "text" in taken and "abstract" in bare(taken["text"].key)
-    precedence = record.precedence or _precedence(layout, is_abstract or name == known.get("pmid"))
+    precedence = record.precedence or _precedence(layout, found, is_abstract or name == known.get("pmid"))
 
     if not text or _NO_ABSTRACT.fullmatch(text[:60]):
-        if retracted and "pmid" in known and precedence >= EXPORT:
-            return Deletion(known["pmid"], record.place, is_retraction=True)
         if not (text or precedence >= EXPORT or known.keys() - {"year"}):
             raise ValueError(f"no text{f' in {name}' if name else ''}. {no_text_hint(record.values)}")
         ids = (name,) if name else tuple(known[key] for key in ("pmid", "doi") if key in known)
-        return NoAbstract(record.place, f"no abstract: {' '.join(ids[:1])} {title[:80]}", ids=ids)
+        paper = Document(name, title, "", fields=known, place=record.place, precedence=precedence)
+        message = f"no abstract: {' '.join(ids[:1])} {title[:80]}"
+        return NoAbstract(record.place, message, ids=ids, retracted=paper if retracted else None)
     if len(text) + len(title) > RECORD_CHARACTERS:
         raise ValueError(TOO_BIG)
     if options.id_field and not name:
@@ -163,9 +165,10 @@ def _sorted_out(fields: Json, layout: Roles) -> tuple[Json, dict[str, Field], Js
     return found, taken, others
 
 
-def _precedence(layout: Roles, is_whole_paper: bool) -> int:
+def _precedence(layout: Roles, found: Json, is_whole_paper: bool) -> int:
     if layout.is_export:
-        return EXPORT
+        version = re.fullmatch(r"[0-9]{1,3}", str(found.get("version")))
+        return EXPORT + (int(version[0]) if version else 0)
     return ABSTRACT if is_whole_paper else PASSAGE
 
 

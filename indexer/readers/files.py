@@ -70,7 +70,7 @@ def _read_file(path: Path, file: str, relative: str, options: ReadOptions) -> It
         with ExitStack() as stack:
             for item in records_in(opened(path, options.encoding, stack), name, relative, suffix_of(path), options):
                 found = document(item, file, options) if isinstance(item, Record) else item
-                has_content |= not isinstance(found, NoAbstract)
+                has_content |= not isinstance(found, NoAbstract) or found.retracted is not None
                 yield found
     except UnreadableError as error:
         rest = " The rest of the file was not read." if error.place or has_content else ""
@@ -79,4 +79,4 @@ def _read_file(path: Path, file: str, relative: str, options: ReadOptions) -> It
         yield Problem(name, f"cannot be read to its end ({error}). Check the path, or copy it again.")
     else:
         if not has_content:
-            yield Problem(name, "no record has any text. Export it again with abstracts.")
+            yield Problem(name, "no record has any text. Leave the file out, or export it again with abstracts.")

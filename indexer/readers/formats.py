@@ -34,7 +34,7 @@ def records_in(file: Opened, name: str, relative: str, suffix: str, options: Rea
         return table_records.read_parquet(file.binary, name, options)
     refusals.refuse_binary(file.start)
     opening = file.head.lstrip()
-    if re.match(r'\{\s*"|\[\s*\{', opening) or (suffix in _JSON and re.search(r"(?m)^ *[{\[]", opening[:4096])):
+    if _is_json(opening, suffix):
         return json_records.read_json(file.text, name, opening, suffix in _JSON_LINES, options)
     records = _xml(file, name, options) or _lines(file, name, suffix, options)
     if records:
@@ -47,6 +47,15 @@ def records_in(file: Opened, name: str, relative: str, suffix: str, options: Rea
         "no header with a text column, and not JSON, Parquet, XML, MEDLINE or RIS. Name the column with `text_field`, "
         "or export it as RIS. If it is one document's prose, give it the ending .txt"
     )
+
+
+def _is_json(opening: str, suffix: str) -> bool:
+    lines = [line for line in opening[:_SEARCHED].split("\n") if line.strip()]
+    if sum(line.startswith('{"') for line in lines) > len(lines) / 2:  # Perhaps under a line of some program's log.
+        return True
+    if suffix in _JSON:
+        return bool(re.search(r"(?m)^ *[{\[]", opening[:4096]))
+    return suffix not in _MARKDOWN and bool(re.match(r'\{\s*"|\[\s*\{', opening))
 
 
 def _xml(file: Opened, name: str, options: ReadOptions) -> Records | None:

@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 _UNREAD = ("ref-list", "tex-math", "object-id", "supplementary-material", "sub-article", "response")
-_CITING_NUMBER = "citing-number"
+_TEASERS = ("graphical", "toc", "teaser")
 _LINES = ("p", "title", "tr", "caption", "def-item", "disp-formula", "table-wrap-foot")
 # Text has no such characters, and unlike white space they outlast `text_in`.
-_LINE_END, _CELL_END = "\ue000", " \ue001 "
-_EMPTY_BRACKETS = re.compile(r" ?(?:\[[ ,;–-]*\]|\([ ,;–-]*\))|\^[,–-]+")
+_LINE_END, _CELL_END, _CITATION = "\ue000", "\ue001", "\ue002"
+_CITING = f"{_CITATION}(?:[ ,;–-]*{_CITATION})*"
+_CITATIONS = re.compile(rf" ?[\[(] ?{_CITING} ?[\])]|\^?{_CITING}")
 
 
 def read_jats(stream: BinaryIO | TextIO, name: str) -> Iterator[Record | Problem]:
@@ -27,11 +28,11 @@ def _records(article: "_Element", place: str) -> Iterator[Record]:
     _prepare(article)
 
     def about(*paths: str) -> str:
-        return first_text(article, *(f"front/article-meta/{path}" for path in paths))
+        return _CITATIONS.sub("", first_text(article, *(f"front/article-meta/{path}" for path in paths)))
 
     abstracts = article.findall("front/article-meta/abstract")
-    main_abstracts = [each for each in abstracts if not each.get("abstract-type")] or abstracts[:1]
-    parts = [*main_abstracts, *article.iterchildren("body", "floats-group")]
+    parts = [each for each in abstracts if each.get("abstract-type") not in _TEASERS]
+    parts += [*article.iterchildren("body", "floats-group"), *article.iterfind("back/app-group")]
     authors = article.iterfind("front/article-meta/contrib-group/contrib[@contrib-type='author']/name")
     retractions = article.findall("front/article-meta/related-article[@related-article-type='retraction-forward']")
     values = {
@@ -49,24 +50,24 @@ def _records(article: "_Element", place: str) -> Iterator[Record]:
 
 
 def _prepare(article: "_Element") -> None:
-    """Drop namespaces, references and the numbers that cite them, and mark where lines and cells end."""
+    """Drop namespaces and references, and mark the numbers that cite them and where lines and cells end."""
     from lxml import etree
 
     for element in article.iter(etree.Element):
         element.tag = element.tag.rpartition("}")[2]
     for citation in article.findall(".//xref[@ref-type='bibr']"):
         if not re.search("[A-Za-z]", text_in(citation)):
-            citation.tag = _CITING_NUMBER
-    etree.strip_elements(article, _CITING_NUMBER, *_UNREAD, with_tail=False)
+            citation.text, citation[:] = _CITATION, []
+    etree.strip_elements(article, *_UNREAD, with_tail=False)
     for element in article.iter(*_LINES, "label", "term", "td", "th", "break"):
         is_in_cell = next(element.iterancestors("td", "th"), None) is not None
         is_line = element.tag in _LINES and not is_in_cell
-        end = _CELL_END if element.tag in ("td", "th") else _LINE_END if is_line else " "
-        element.text = (_LINE_END if is_line and element.tag == "caption" else " ") + (element.text or "")
+        end = f" {_CELL_END} " if element.tag in ("td", "th") else _LINE_END if is_line else " "
+        element.text = (_LINE_END if is_line and element.tag in ("caption", "tr") else " ") + (element.text or "")
         element.tail = end + (element.tail or "")
 
 
 def _lines(part: "_Element") -> Iterator[str]:
-    for line in _EMPTY_BRACKETS.sub("", text_in(part)).split(_LINE_END):
-        if cells := line.strip(_CELL_END):
-            yield cells.replace(_CELL_END.strip(), "|")
+    for line in _CITATIONS.sub("", text_in(part)).split(_LINE_END):
+        if line.strip(f" {_CELL_END}"):
+            yield " ".join(line.strip().removesuffix(_CELL_END).replace(_CELL_END, "|").split())

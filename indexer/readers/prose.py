@@ -27,7 +27,7 @@ def read_prose(stream: TextIO, name: str, relative: str) -> Iterator[Record]:
     front, text = _split_front_matter(text.replace("\r\n", "\n"))
     named = _TITLE.search(front)
     title = named[1] if named else ""
-    if (heading := _HEADING.match(text)) and title in ("", heading[1].strip()):
+    if (heading := _HEADING.match(text)) and title in ("", heading[1].strip()) and text[heading.end() :].strip():
         title, text = heading[1], text[heading.end() :]
     if text.strip():
         yield Record(name, {"id": relative, "title": title, "text": text, "front_matter": _TITLE.sub("", front, 1)})

@@ -17,9 +17,7 @@ _EXPORTS = {
     r"(?:<\?xml[^>]*>\s*)?<xml>\s*<records>": "EndNote's XML. Export the records as RIS, which it calls RefMan (RIS)",
     r"<\d+\.? ?>\s*\n(?:[A-Z]{2} +- |[A-Z][\w ]+\n)": "Ovid's text. In Ovid, export the format RIS",
     r"Record #\d+ of \d+\s*\n[A-Z]{2,3}: ": "the Cochrane Library's plain text. Export the format RIS or CSV",
-    r"\A\d+\. [^\n]{3,200}\. (?:19|20)\d\d\b(?s:.*?)\n\n(?:(?:DOI|PMCID): .*\n)*PMID: \d": (
-        f"PubMed's Abstract text. {_IN_PUBMED}"
-    ),
+    r"\A\d+\. (?s:.*?)\n\n(?:(?:DOI|PMCID): .*\n)*PMID: \d+(?: \[.*\])?$": f"PubMed's Abstract text. {_IN_PUBMED}",
     r"\A\d+: (?:.+\n){0,20}.*PMID:\s\d": f"PubMed's Summary text, which has no abstracts. {_IN_PUBMED}",
     r"\A(?:\d{5,9}\s*\n){2,}\d{0,9}\s*\Z": "a list of PMIDs. Fetch their records with `pubmed(pmids=...)`",
     r'"?TITLE"?[,;\t].*\n(?:.+\n){0,3}"?(?:AUTHOR NAMES|SOURCE|SOURCE TITLE|ABSTRACT)"?[,;\t]': (
@@ -27,6 +25,10 @@ _EXPORTS = {
     ),
     r"RECORD \d+\s*\nTITLE\s*\n": "Embase's plain text. Export the format RIS",
     r"Scopus\s*\nEXPORT DATE:": "Scopus's plain text. Export the format RIS or CSV",
+    r"_{50,}\n(?s:.*?)^ProQuest document ID: ": "ProQuest's plain text. Export the format RIS",
+    r"Study 1:\n +(?:Title|NCT Number): ": "ClinicalTrials.gov's plain text. Download the format CSV or JSON",
+    r"\d+\|t\|.*\n\d+\|a\|": "PubTator's format. Fetch its records with `pubmed(pmids=...)`",
+    r"<DOC>\s*<DOCNO>": "a TREC collection. Convert it to JSON Lines",
     r"RT [A-Z][\w ,]+\n(?:[A-Z][A-Z\d] .*\n){3}": "RefWorks' tagged format. Export the records as RIS",
 }
 

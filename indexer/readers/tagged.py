@@ -34,12 +34,16 @@ FORMATS = (
         None,
         tagged_fields.of_medline,
     ),
-    Format(
-        re.compile(r"^(?:TY {1,2}- |[A-Z][A-Z\d] {1,2}- (?s:.*?)^ER {1,2}-)", re.MULTILINE),
-        re.compile(r"([A-Z][A-Z\d])\s{1,2}[-–](?:\s+|$)"),
-        "TY",
-        "ER",
-        tagged_fields.of_ris,
+    # Most files have two spaces before the hyphen. In those, "OS - overall survival" is a line of the abstract.
+    *(
+        Format(
+            re.compile(rf"^(?:TY{gap}- +[A-Z]{{3}}|[A-Z][A-Z\d]{gap}- (?s:.*?)^ER +- *$)", re.MULTILINE),
+            re.compile(rf"(?=ER +-$|..{gap}[-–])([A-Z][A-Z\d])\s+[-–](?:\s+|$)"),
+            "TY",
+            "ER",
+            tagged_fields.of_ris,
+        )
+        for gap in (r"\s\s", r"\s{1,2}")
     ),
     Format(
         re.compile(r"^(?:FN .*\nVR \d|PT [A-Z]\s*\n[A-Z]{2} )", re.MULTILINE),

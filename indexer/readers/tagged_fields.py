@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 Lines = list[tuple[str, str]]
 
-_TAGS = """TI T1 AB N2 DO PY Y1 DA JF T2 JO JA M3 PT AN DB DP C2 C3 C5 U2 UR L2 ID PM KW AU A1 DI EY SO DT UT""".split()
+_TAGS = """TI T1 AB N2 DO PY Y1 DA JF T2 JO JA M3 PT AN DB DP C2 C3 C5 U2 UR L2 L3 ID PM KW AU A1
+DI EY EA SO DT UT""".split()
 _MARKED_PMID = re.compile(
     r"(?i:pubmed|pmid|medline)[\s:]+(\d+)|pubmed[\w.]*/(\d+)|[?&]D=(?:med|prem|pmnm|mes)\w*&\S*?\bAN=(\d+)"
 )
@@ -44,7 +45,7 @@ def of_ris(place: str, lines: Lines) -> Record:
         "pmid": _pmid_in_ris(tags),
         "title": _joined(tags, "TI", "T1"),
         "text": _joined(tags, "AB", "N2"),
-        "doi": _joined(tags, "DO"),
+        "doi": _joined(tags, "DO", "L3"),
         "year": _joined(tags, "PY", "Y1", "DA"),
         "journal": _joined(tags, "JF", "T2", "JO", "JA"),
         "publication_types": _listed(tags, "M3", "PT"),
@@ -60,7 +61,7 @@ def of_web_of_science(place: str, lines: Lines) -> Record:
         "title": _joined(tags, "TI"),
         "text": _joined(tags, "AB"),
         "doi": _joined(tags, "DI"),
-        "year": _joined(tags, "PY", "EY"),
+        "year": _joined(tags, "PY", "EY", "EA"),
         "journal": _joined(tags, "SO"),
         "publication_types": _joined(tags, "DT"),
         "authors": tags.get("AU"),

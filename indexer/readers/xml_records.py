@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _BLOCK = 1 << 16
+_MATHS = {"msup": "^", "mfrac": "/"}
 
 
 def read_elements(
@@ -67,5 +68,6 @@ def first_text(element: "_Element", *paths: str) -> str:
 
 def _inline(element: "_Element") -> str:
     own = (element.text or "") if isinstance(element.tag, str) else ""
-    inner = own + "".join(_inline(child) + (child.tail or "") for child in element)
+    between = _MATHS.get(element.tag.rpartition("}")[2], "") if len(element) else ""
+    inner = own + between.join(_inline(child) + (child.tail or "") for child in element)
     return f"^{inner}" if element.tag == "sup" and inner.strip()[:1] not in ("", "®", "™") else inner
