@@ -51,11 +51,14 @@ def records_in(file: Opened, name: str, relative: str, suffix: str, options: Rea
 
 def _is_json(opening: str, suffix: str) -> bool:
     lines = [line for line in opening[:_SEARCHED].split("\n") if line.strip()]
-    if sum(line.startswith('{"') for line in lines) > len(lines) / 2:  # Perhaps under a line of some program's log.
+    objects = sum(line.startswith('{"') for line in lines)
+    if suffix in _MARKDOWN:
+        return objects == len(lines) > 1
+    if objects > len(lines) / 2:  # Perhaps under a line of some program's log.
         return True
     if suffix in _JSON:
         return bool(re.search(r"(?m)^ *[{\[]", opening[:4096]))
-    return suffix not in _MARKDOWN and bool(re.match(r'\{\s*"|\[\s*\{', opening))
+    return bool(re.match(r'\{\s*"|\[\s*\{', opening))
 
 
 def _xml(file: Opened, name: str, options: ReadOptions) -> Records | None:
