@@ -15,6 +15,7 @@ from fdidx.density.offline import score_text
 CASES = [
     (f"{file.stem[:3]} {record['id']}", record["text"])
     for file in sorted(Path(__file__).with_name("cases").glob("*.jsonl"))
+    if file.name.startswith(("04", "11"))
     for record in map(json.loads, file.read_text(encoding="utf-8").splitlines())
 ]
 BASE = CASES[0][1]

@@ -186,6 +186,11 @@ def test_different_papers_under_one_doi_are_both_kept(read):
     assert len({each.id for each in read(RIS + other)[0]}) == 2
 
 
+def test_bytes_that_are_not_text_in_a_files_name_or_an_id_stop_nothing(read):
+    found, report = read(b"id,pmid,abstract\n\xe9,1,\n2,2,It fell.\n", name="caf\udce9.csv")
+    assert ([each.id for each in found], report.failed) == (["2"], 1)
+
+
 def test_a_folder_of_text_and_markdown(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/a.md").write_text("# A heading\n\nTitle, text and more were all there.\n")

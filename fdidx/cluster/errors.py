@@ -31,6 +31,8 @@ def refusal(url: str, status: int, reply: object) -> ClusterError:
     reason = one_line(cause(detail)) or f"HTTP {status}"
     if status == 401:
         message = f"{url} rejected the credentials. Check `user` and FDIDX_PASSWORD."
+        if url.startswith("http://127.0.0.1:92"):
+            message += " The local server's URL must hold its password, as when it is started."
     elif kind == NO_INDEX:
         message = f"{url} has {reason}. Check its name, or create it with `ingest()`."
     elif "unable to find script" in reason:

@@ -28,6 +28,7 @@ class Catalogue:
     retractions: set[str] = field(default_factory=set)
     """The keys of retracted papers that the index may hold no retracted copy of."""
     entries: Entries = field(default_factory=Entries, init=False)
+    files: set[str] = field(default_factory=set, init=False)
     dimension: int | None = field(default=None, init=False)
     """The length of the first vector that a record brought."""
 
@@ -45,7 +46,7 @@ class Catalogue:
                     self._skip(item)
                 else:
                     self.report.note(item)
-            self.entries.mark("file", {item.file for item in batch if isinstance(item, Document) and item.file})
+            self.files.update(item.file for item in batch if isinstance(item, Document) and item.file)
             count += len(batch)
             progress("Reading", count, None)
         self._share_retractions()

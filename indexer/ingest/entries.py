@@ -11,8 +11,8 @@ from fdidx.indexer.scratch import scratch
 from fdidx.records import ABSTRACT, EXPORT, Document
 
 State = Literal["held", "read", "withdrawn"]
-Mark = Literal["pmid", "doi", "no abstract", "moved", "retracted", "lifted", "file"]
-"""The PMIDs and DOIs that the index was asked for, the ids that need something other than a write, and files read."""
+Mark = Literal["pmid", "doi", "no abstract", "moved", "retracted", "lifted"]
+"""The PMIDs and DOIs that the index was asked for, and the ids that need something other than a write."""
 
 _NAMESAKES = 8
 """The most records of one paper that another is compared with. Passages can share a DOI by the thousand."""
@@ -89,9 +89,6 @@ class Entries:
 
     def marked(self, kind: Mark) -> Iterator[Entry]:
         return self._where("id IN (SELECT name FROM marks WHERE kind = ?)", kind)
-
-    def names(self, kind: Mark) -> Iterator[str]:
-        return (name for (name,) in self._database.execute("SELECT name FROM marks WHERE kind = ?", (kind,)))
 
     def is_marked(self, kind: Mark, name: str) -> bool:
         return bool(self._database.execute("SELECT 1 FROM marks WHERE kind = ? AND name = ?", (kind, name)).fetchone())

@@ -25,7 +25,7 @@ class Tidier:
 
     def finish(self, profile: Profile, catalogue: Catalogue, replaced: Iterable[tuple[str, int]]) -> None:
         """Do what must wait until the documents are written. `replaced` has their ids and numbers of chunks."""
-        origins.remember(catalogue.entries.names("file"))
+        origins.remember(catalogue.files)
         self._delete_surplus(replaced)
         self._amend(changes.amendments(catalogue))
         removals = changes.removals(catalogue)

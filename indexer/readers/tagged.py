@@ -37,7 +37,7 @@ FORMATS = (
     # Most files have two spaces before the hyphen. In those, "OS - overall survival" is a line of the abstract.
     *(
         Format(
-            re.compile(rf"^(?:TY{gap}- +[A-Z]{{3}}|[A-Z][A-Z\d]{gap}- (?s:.*?)^ER +- *$)", re.MULTILINE),
+            re.compile(rf"^(?:TY{gap}- +[A-Z]{{3}}|[A-Z][A-Z\d]{gap}- (?:.*\n){{1,300}}?ER +- *$)", re.MULTILINE),
             re.compile(rf"(?=ER +-$|..{gap}[-–])([A-Z][A-Z\d])\s+[-–](?:\s+|$)"),
             "TY",
             "ER",
