@@ -1,10 +1,13 @@
 """Working through long streams in flat memory."""
 
+import gc
 import os
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -14,6 +17,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_SECONDS_TO_START_WORKERS = 0.3
+_ITEMS_A_TASK = 100
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -22,17 +27,47 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
+def in_background(work: Callable[[], R]) -> Future[R]:
+    """Start one call on a thread of its own."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
+
+
 def in_threads(work: Callable[[T], R], items: Iterable[T], workers: int, ahead: int = 2) -> Iterator[R]:
     """`map` on threads, in order, reading at most `ahead` items for each worker before it yields."""
     return _in_pool(ThreadPoolExecutor(workers), work, items, workers * ahead)
 
 
+def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` for pure Python. It begins in this process, and starts workers once the job proves long enough."""
+    remaining, spent = iter(items), 0.0
+    for item in remaining:
+        began = time.thread_time()
+        result = work(item)
+        spent += time.thread_time() - began
+        yield result
+        if spent > _SECONDS_TO_START_WORKERS:
+            for results in in_processes(partial(_each, work), batched(remaining, _ITEMS_A_TASK)):
+                yield from results
+
+
+def _each(work: Callable[[T], R], items: list[T]) -> list[R]:
+    return list(map(work, items))
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)
+
+
 def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on every core, for pure Python. Unlike multiprocessing, loky does not run the user's script again."""
+    """`map` on a process for each core. Unlike multiprocessing, loky does not run the user's script again."""
     from loky import ProcessPoolExecutor
 
     # With a timeout, workers end by themselves if this process is killed.
-    pool = ProcessPoolExecutor(CORES, timeout=5, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(CORES, timeout=5, initializer=_prepare_worker)
     try:
         yield from _in_pool(pool, work, items, CORES * 2)
     except BrokenExecutor:

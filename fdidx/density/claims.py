@@ -62,6 +62,15 @@ class TextScore:
         raw = sum(claim.prob_fact for claim in found) / max(token_count, 1)
         return cls("scored", token_count, len(found), round(raw, 8), found)
 
+    def __reduce__(self) -> tuple[Callable[..., "TextScore"], tuple[object, ...]]:
+        """Scores go between processes and to disk, and plain tuples pickle several times faster than named ones."""
+        figures = self.status, self.token_count, self.claim_count, self.raw
+        return _unpickled, (figures, list(map(tuple, self.claims)), self.reason)
+
+
+def _unpickled(figures: tuple[Status, int, int | None, float | None], claims: list[Any], reason: str) -> TextScore:
+    return TextScore(*figures, tuple(map(Claim._make, claims)), reason)
+
 
 @dataclass
 class Usage:

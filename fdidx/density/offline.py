@@ -5,7 +5,7 @@ is, and that sets the `prob_fact` of each.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import compress, islice
+from itertools import compress
 
 from fdidx.density import finding_model
 from fdidx.density.assertions import assertions
@@ -14,9 +14,7 @@ from fdidx.density.cleaning import CleanText
 from fdidx.density.language import english_part
 from fdidx.density.sentence_claims import sentence_claims
 from fdidx.density.sentences import Passage, sentences
-from fdidx.streams import batched, in_processes
-
-_IN_PROCESS = 500  # So few are scored sooner than workers start.
+from fdidx.streams import on_every_core
 
 
 class OfflineScorer(Scorer):
@@ -24,10 +22,7 @@ class OfflineScorer(Scorer):
     identity = "offline-2"  # Raise this with any change to a score, so that indexes do not pool the two.
 
     def score(self, texts: Callable[[], Iterable[str]]) -> Iterator[TextScore]:
-        remaining = iter(texts())
-        yield from map(score_text, islice(remaining, _IN_PROCESS))
-        for scores in in_processes(_score_texts, batched(remaining, 100)):
-            yield from scores
+        return on_every_core(score_text, texts())
 
 
 def score_text(original: str) -> TextScore:
@@ -47,7 +42,3 @@ def score_text(original: str) -> TextScore:
             start, end = clean.in_original(start, end)
             claims.append(Claim(original[start:end], start, end, prob_fact, kind))
     return TextScore.of(claims, token_count)
-
-
-def _score_texts(texts: list[str]) -> list[TextScore]:
-    return list(map(score_text, texts))
