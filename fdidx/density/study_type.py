@@ -32,6 +32,11 @@ def infer_tier(title: str, text: str) -> str | None:
     return tier_by(*wordings(title, text), weights.load("study_types"))
 
 
+def tier_if_any(document: tuple[str, str] | None) -> str | None:
+    """`infer_tier` of a title and a text, where there is one to judge. Workers that run this import little."""
+    return infer_tier(*document) if document else None
+
+
 def tiers_of_parents(chunks: Iterable[tuple[str, str | None]]) -> dict[str, str | None]:
     """Given each chunk's parent and inferred tier, each parent's: the commonest, if a tenth of its chunks show it.
 

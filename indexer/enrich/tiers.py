@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import tee
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.profile import Profile
 from fdidx.cluster.source import text_of
-from fdidx.density.study_type import WORDS_READ, infer_tier, tiers_of_parents
+from fdidx.density.study_type import WORDS_READ, infer_tier, tier_if_any, tiers_of_parents
 from fdidx.indexer.enrich import labels
 from fdidx.indexer.enrich.guards import own_fd
 from fdidx.indexer.scratch import DiskList
 from fdidx.records import Json
-from fdidx.streams import batched
+from fdidx.streams import batched, on_every_core
 
 
 def with_tiers(index: IndexClient, profile: Profile, hits: Iterable[Json]) -> Iterator[Json]:
     """The hits, each with an `inferred_tier`. A chunk takes its parent's, so all of a parent's must be among them."""
-    judged = (each for some in batched(hits, 1000) for each in _with_own_tiers(index, profile, some))
+    judged = _with_own_tiers(profile, hits)
+    if profile.infer_source and profile.owned:
+        judged = (each for some in batched(judged, 1000) for each in _with_records_tiers(index, profile, some))
     if not (profile.infer_source and profile.parent_field):
         yield from judged
         return
@@ -28,16 +31,28 @@ def with_tiers(index: IndexClient, profile: Profile, hits: Iterable[Json]) -> It
 
 def own_tier(source: Json, profile: Profile) -> str | None:
     """The tier that an unlabelled document's title and text show."""
+    return tier_if_any(_to_judge(source, profile))
+
+
+def _to_judge(source: Json, profile: Profile) -> tuple[str, str] | None:
+    """Its title and text, if its tier is to be inferred."""
     if not profile.infer_source or labels.given_tier(source, profile):
         return None
-    return infer_tier(text_of(source, profile.title_field), text_of(source, profile.text_field))
+    return text_of(source, profile.title_field), text_of(source, profile.text_field)
 
 
-def _with_own_tiers(index: IndexClient, profile: Profile, hits: list[Json]) -> Iterator[Json]:
+def _with_own_tiers(profile: Profile, hits: Iterable[Json]) -> Iterator[Json]:
+    ahead, behind = tee(hits)
+    tiers = on_every_core(tier_if_any, (_to_judge(hit["_source"], profile) for hit in ahead))
+    return (hit | {"inferred_tier": tier} for tier, hit in zip(tiers, behind, strict=True))
+
+
+def _with_records_tiers(index: IndexClient, profile: Profile, hits: list[Json]) -> Iterator[Json]:
+    """The chunks that `ingest` cut take their whole record's tier."""
     records = [own_fd(hit["_source"]).get("parent") for hit in hits]
-    by_record = _tiers_of_long_documents(index, profile, records) if profile.infer_source and profile.owned else {}
+    by_record = _tiers_of_long_documents(index, profile, records)
     for hit, record in zip(hits, records, strict=True):
-        yield hit | {"inferred_tier": by_record[record] if record in by_record else own_tier(hit["_source"], profile)}
+        yield hit | {"inferred_tier": by_record.get(record or "", hit["inferred_tier"])}
 
 
 def _votes(hits: Iterable[Json], profile: Profile) -> Iterator[tuple[str, str | None]]:
