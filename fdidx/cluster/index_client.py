@@ -13,6 +13,7 @@ from fdidx.cluster.profile import Profile
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 from fdidx.retry import QUICK, retried
+from fdidx.streams import in_background
 
 
 class Request(NamedTuple):
@@ -92,19 +93,21 @@ class IndexClient:
         shards then fail every search. Nor does this hold anything open that could expire.
         """
         primaries = "_primary" if shard is None else f"_shards:{shard}|_primary"  # A replica may lag.
-        last, size = 0, page
-        while True:
-            query = {"bool": {"filter": [body.get("query", {"match_all": {}}), {"range": {"_seq_no": {"gte": last}}}]}}
+
+        def fetch(first: int, size: int) -> Json:
+            later = {"range": {"_seq_no": {"gte": first}}}
+            query = {"bool": {"filter": [body.get("query", {"match_all": {}}), later]}}
             request = body | {"query": query, "sort": ["_seq_no"], "size": size, "track_total_hits": size}
-            reply = patiently(partial(self.search, request, preference=primaries))
-            hits = reply["hits"]["hits"]
-            if len(hits) < size:
-                yield from hits
-                return
+            return patiently(partial(self.search, request, preference=primaries))
+
+        reply, size = fetch(0, page), page
+        while len(hits := reply["hits"]["hits"]) == size:
             # Each shard counts for itself, so hits with the last number may go on in the next page. It takes them all.
-            last = hits[-1]["sort"][0]
+            last, size = hits[-1]["sort"][0], page + reply["_shards"]["total"]
+            coming = in_background(partial(fetch, last, size))
             yield from (hit for hit in hits if hit["sort"][0] < last)
-            size = page + reply["_shards"]["total"]
+            reply = coming.result()
+        yield from hits
 
     def sample(self, layout: Layout, fields: list[str], size: int) -> list[Json]:
         """The `_source` of scored documents: at random, but alike on every run and any number of shards."""
