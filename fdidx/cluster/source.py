@@ -14,6 +14,8 @@ def values(source: object, field: str) -> list[object]:
         return [] if source is None else [source]
     if not isinstance(source, dict):
         return []
+    if "." not in field:
+        return values(source[field], "") if field in source else []
     return [
         value
         for key, item in source.items()

@@ -9,15 +9,16 @@ import orjson
 
 from fdidx.records import Json
 
-_DECODER = json.JSONDecoder()
+_SKIMMER = json.JSONDecoder(parse_float=len)
+"""Finds where a value ends. To convert a vector's numbers would take as long again."""
 _SOURCE = ',"_source":'
 _BETWEEN = re.compile(r"[\s:,]*")
 
 
 class _Member(NamedTuple):
     key: str
-    value: object
     start: int
+    value_start: int
     end: int
 
 
@@ -27,7 +28,7 @@ def with_sources_as_text(reply: str) -> Json:
     # Inside a string its quotes would be escaped, and one inside a source is passed over with that source.
     while (found := reply.find(_SOURCE, done)) >= 0:
         start = _past_separators(reply, found + len(_SOURCE))
-        _, end = _DECODER.raw_decode(reply, start)
+        _, end = _SKIMMER.raw_decode(reply, start)
         pieces += [reply[done:start], json.dumps(reply[start:end])]
         done = end
     return dict(json.loads("".join([*pieces, reply[done:]])))
@@ -40,7 +41,8 @@ def split_fd(source: str) -> tuple[str, Json]:
         if member.key == "fd":
             start = members[place - 1].end if place else member.start
             end = members[1].start if not place and len(members) > 1 else member.end
-            return source[:start] + source[end:], member.value if isinstance(member.value, dict) else {}
+            fd = json.loads(source[member.value_start : member.end])
+            return source[:start] + source[end:], fd if isinstance(fd, dict) else {}
     return source, {}
 
 
@@ -54,9 +56,10 @@ def with_fd(source: str, fd: Json) -> str:
 def _members(source: str) -> Iterator[_Member]:
     start = _past_separators(source, 1)
     while source[start] != "}":
-        key, end = _DECODER.raw_decode(source, start)
-        value, end = _DECODER.raw_decode(source, _past_separators(source, end))
-        yield _Member(key, value, start, end)
+        key, end = _SKIMMER.raw_decode(source, start)
+        value_start = _past_separators(source, end)
+        _, end = _SKIMMER.raw_decode(source, value_start)
+        yield _Member(key, start, value_start, end)
         start = _past_separators(source, end)
 
 
