@@ -1,6 +1,7 @@
 """A tier that is read from the text changes the ranking, is marked, and does nothing else."""
 
 import json
+import math
 
 import pytest
 
@@ -115,3 +116,23 @@ def test_authority_weights_are_saved_for_the_index_or_given_for_one_search(index
     cli("search", "pain", "--authority", "NEWS=high", index=index, status=2)
     assert "CLINICAL_RCT" in cli("enrich", "--authority", "CLINCAL_RCT=2", index=index, status=1).stderr
     cli("enrich", "--authority", "NEWS=-1", index=index, status=1)
+
+
+def test_workers_give_what_one_process_does(index, new_index, monkeypatch):
+    other = new_index()
+    for each in (index, other):
+        put(each, {record["id"]: {"text": record["text"]} for record in records(240)})
+    monkeypatch.setattr("fdidx.streams._SECONDS_TO_START_WORKERS", math.inf)
+    index.enrich(store_claims=True)
+    monkeypatch.setattr("fdidx.streams._SECONDS_TO_START_WORKERS", -1)
+    other.enrich(store_claims=True)
+    assert stored(other) == stored(index) and len(inferred(other)) == 60
+
+
+def test_recalibrate_keeps_tiers_and_tags(index):
+    index.ingest(records())
+    before = stored(index)
+    assert index.recalibrate(bins=4).written == 60
+    assert inferred(index) == UNLABELLED_TRIALS
+    assert all(source["fd"]["tags"] == before[name]["fd"]["tags"] for name, source in stored(index).items())
+    assert index.status().outdated == 0

@@ -15,7 +15,7 @@ from fdidx.indexer.enrich import guards
 from fdidx.indexer.enrich.checkpoint import Checkpoint, fingerprint, shards_of
 from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.plan import EnrichPlan, Job, plan_enrich
-from fdidx.indexer.enrich.survey import each_once, survey
+from fdidx.indexer.enrich.survey import as_stored, each_once
 from fdidx.indexer.enrich.write import Updater
 from fdidx.indexer.measure import measure_index
 from fdidx.indexer.report import Report
@@ -94,9 +94,7 @@ def recalibrate(index: IndexClient, bins: int | None, rate: float | None, progre
     guards.check(index, layout)
     guards.check_fd_mapping(layout)
     guards.check_writable(index.cluster, layout, [each.name for each in layout.indexes])
-    texts, without_score = each_once(
-        survey(index, layout, layout.profile, progress), wanted=lambda text: bool(text.stored)
-    )
+    texts, without_score = each_once(as_stored(index, layout.profile, progress), wanted=lambda text: bool(text.stored))
     report = Report(skipped=without_score)
     bins = bins or len(layout.profile.calibration.bins)
     # Every text has its figures, so this scorer is never called.

@@ -57,11 +57,7 @@ def survey(
 
     `part` is one of so many slices, counted from 1.
     """
-    body = {
-        "_source": labels.source_filter(profile),
-        "seq_no_primary_term": True,
-        "docvalue_fields": ["fd.token_count"],
-    }
+    body = _request(profile)
     index.refresh()
     hits = _counted(index.scan(body) if some is None else some(body), progress)
     if some is not None:
@@ -70,6 +66,14 @@ def survey(
     for hit, tags in with_tags(index, profile, with_tiers(index, profile, hits)):
         if zlib.crc32(hit["_id"].encode()) % part[1] == part[0] - 1:
             yield _stored_text(hit, tags, profile)
+
+
+def as_stored(index: IndexClient, profile: Profile, progress: Progress) -> Iterator[StoredText]:
+    """Every document, with the inferred tier and the tags that it has now. That is far quicker than a survey."""
+    index.refresh()
+    for hit in _counted(index.scan(_request(profile)), progress):
+        inferred = own_fd(hit["_source"]).get("inferred_source")
+        yield _stored_text(hit | {"inferred_tier": inferred}, None, profile)
 
 
 def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool]) -> tuple[DiskList[StoredText], int]:
@@ -87,6 +91,14 @@ def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool])
     # A document that is written during the scan comes twice, and must count once in the calibration.
     listed = DiskList(kept(), key=lambda text: repr(text.target.address))
     return listed, others
+
+
+def _request(profile: Profile) -> Json:
+    return {
+        "_source": labels.source_filter(profile),
+        "seq_no_primary_term": True,
+        "docvalue_fields": ["fd.token_count"],
+    }
 
 
 def _hit_key(hit: Json) -> str:
