@@ -2,7 +2,9 @@
 
 import functools
 import json
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +79,16 @@ def _option(*names: str, help: str, **settings: Any) -> click.Option:
     return click.Option(names, help=help, **settings)
 
 
+def _import_only_the_plain_client() -> None:
+    """Where aiohttp is installed, opensearch-py also loads its async client, for a fifth of a short command's time."""
+    if "aiohttp" not in sys.modules:
+        sys.modules["aiohttp"] = None  # type: ignore[assignment]
+        import_module("opensearchpy")
+        del sys.modules["aiohttp"]
+
+
 def _index(index: str, url: tuple[str, ...], **connection: Any) -> object:
+    _import_only_the_plain_client()
     from fdidx.index import Index
 
     click.get_current_context().meta["index"] = index  # For the commands that messages suggest.

@@ -41,4 +41,5 @@ def test_commands_that_embed_nothing_load_no_model_library(sample, command):
     run = [sys.executable, "-X", "importtime", "-m", "fdidx.cli", *command, *where]
     imports = subprocess.run(run, check=True, capture_output=True, text=True).stderr
     assert "click" in imports
-    assert not [name for name in ("onnxruntime", "torch", "tokenizers", "google.genai", "scipy") if name in imports]
+    unused = ("onnxruntime", "torch", "tokenizers", "google.genai", "scipy", "aiohttp.client")
+    assert not [name for name in unused if name in imports]
