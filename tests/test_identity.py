@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from fdidx import Index, score
+from fdidx import FdidxError, Index, score
 from fdidx.indexer.ingest import identity
 from tests.corpus import documents, ids, last_writes, stored, url_of, vector, write_jsonl
 from tests.standins.gateway import Gateway
@@ -167,6 +167,14 @@ def test_another_databases_retraction_with_no_abstract_marks_the_paper(index, lo
     notice = RIS.replace("On velotrin", "RETRACTED: On velotrin").replace("AB  - It was found\nto work.\n", "")
     assert load_export(notice, "notice").ok
     assert [hit.status for hit in index.search("work", mode="bm25-fd")] == ["retracted"]
+
+
+def test_a_retraction_that_comes_before_the_index_is_refused_and_not_forgotten(index, load_export):
+    notice = articles(article(11, "", RETRACTION))
+    with pytest.raises(FdidxError, match="only retractions"):
+        load_export(notice)
+    assert load_export(articles(article(11, "", RETRACTION), article(12))).written == 1
+    assert load_export(articles(article(11)), "older").retracted == 1
 
 
 def test_a_retraction_outlasts_the_mirroring_that_removes_its_paper(index, load_export):

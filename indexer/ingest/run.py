@@ -62,6 +62,11 @@ def ingest(
     if layout:
         layout = _bring_up_to_date(index, layout, options, scorer, progress, report)
     texts = DiskList(_chunks_to_write(layout.profile if layout else None, catalogue, options))
+    if catalogue.retractions and not (layout or texts):
+        raise FdidxError(
+            f"There are only retractions to write, and no index {index.name} to remember them. Ingest them with the "
+            "papers, or after those."
+        )
     if options.dry_run:
         _count_planned(catalogue, texts)
         report.usage = scorer.estimate(scoring.to_score(texts))
