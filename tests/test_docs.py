@@ -34,7 +34,7 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     names = {}
     caplog.set_level(logging.NOTSET, "fdidx")  # Puts it back after an example has set it.
-    for language, code in BLOCK.findall(re.sub(r"my-(?=papers|chunks)", f"{index.name}-", page.read_text())):
+    for language, code in BLOCK.findall(re.sub(r"my-(?=papers|chunks|store)", f"{index.name}-", page.read_text())):
         if language == "python":
             exec(code, names)
         elif language == "sh":
