@@ -138,7 +138,7 @@ def main():
             reranked = values({query: crossed[corpus, query] for query in some}, qrels)
             compared = [*(results[name][run] for run in ("cosine", "fd, authority off", "**fd**")), reranked]
             each = [[found[q] for q in some] for found in compared]
-            gain = shown(statistics.difference(*each[2:]))
+            gain = shown(statistics.difference(each[1], each[-1]))
             cross_lines.append([f"{name} ({len(some)})", *(f"{np.mean(v):.3f}" for v in each), gain])
 
     means = [
@@ -154,7 +154,8 @@ def main():
     table("Held-out queries", ["", *map(" − ".join, PAIRS)], differences)
     if latencies:
         title = f"Cross-encoder, on held-out queries, {np.median(latencies):.2f} s a query"
-        table(title, ["", "cosine", "fd, authority off", "fd", "cross-encoder", "fd − cross-encoder"], cross_lines)
+        header = ["", "cosine", "fd, authority off", "fd", "cross-encoder", "fd, authority off − cross-encoder"]
+        table(title, header, cross_lines)
 
     medical = index_of(given.data, "medical")
     found = scan(medical, {"_source": False, "docvalue_fields": ["fd.raw", "fd.token_count"]})

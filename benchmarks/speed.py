@@ -1,66 +1,27 @@
-"""The speed table: each row as a ratio to its peer in the same run. Run it on an idle machine."""
+"""What a query costs: each row as a ratio to its peer in the same run. Run it on an idle machine."""
 
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from opensearchpy import OpenSearch, helpers
 
-from benchmarks.common import arguments, corpus_files, empty, loaded, rows, seconds, table, with_vectors
-from fdidx import Index, mappings
+from benchmarks.common import arguments, command, loaded, rows, seconds, table, with_vectors
+from benchmarks.context import with_parents
+from fdidx import Index, context
+from fdidx.cluster.index_client import IndexClient
 from fdidx.embed import DEFAULT_MODEL, NamedModel
 from fdidx.evaluation import statistics
 from fdidx.evaluation.queries import read_qrels, read_queries
 from fdidx.query.modes import MODES
+from fdidx.query.options import SearchOptions
+from fdidx.query.searcher import Searcher
+from fdidx.quoting.retrieving import SIZE
 
-FDIDX = [sys.executable, "-m", "fdidx.cli"]
-run = partial(subprocess.run, check=True, capture_output=True)
-
-
-def ingest_rows(data):
-    from sentence_transformers import SentenceTransformer
-
-    (file,), ours, theirs = corpus_files(data, "scifact"), empty("bench-speed"), empty("bench-peer")
-    client, model = (
-        OpenSearch(ours.cluster.url, timeout=120),
-        SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2"),
-    )
-    records, body = list(rows(file)), mappings.load("index")
-    body["settings"] |= {"index.knn": True, "index.knn.derived_source.enabled": False}
-    body["mappings"]["properties"]["embedding"] = mappings.load("vectors")["cosinesimil"] | {"dimension": 384}
-
-    def plain():
-        """Its imports and the loading of its model are not counted; ours are."""
-        client.indices.create(index=theirs.name, body=body)
-        vectors = model.encode([f"{r['title']} {r['text']}" for r in records])
-        sources = (r | {"embedding": v.tolist()} for r, v in zip(records, vectors, strict=True))
-        helpers.bulk(client, ({"_index": theirs.name, "_id": s["id"], "_source": s} for s in sources))
-        client.indices.refresh(index=theirs.name)
-
-    command = [*FDIDX, "ingest", file, "--index", ours.name]
-    peer, first, again = seconds(plain), seconds(run, command), min(seconds(run, command) for _ in range(3))
-    queries, qrels = read_queries(data / "scifact/queries.jsonl"), read_qrels(data / "scifact/qrels.tsv")
-    rankings = {}
-    for query, vector in zip(queries, model.encode([query.text for query in queries]), strict=True):
-        knn = {"query": {"knn": {"embedding": {"vector": vector, "k": 100}}}, "_source": False}
-        rankings[query.id] = [hit["_id"] for hit in ours.cluster.search(theirs.name, knn)["hits"]["hits"]]
-    exact = np.mean(list(statistics.per_query(rankings, qrels)["nDCG@10"].values()))
-    int8 = ours.eval(data / "scifact/queries.jsonl", qrels, modes=["cosine"]).modes["cosine"].measures["nDCG@10"].mean
-    rates = (
-        f"{len(records) / first:.0f} against {len(records) / peer:.0f} a second; nDCG {int8:.3f} against {exact:.3f}"
-    )
-    yield "Whole ingest, CLI", "sentence-transformers + `helpers.bulk`", "4x", f"{peer / first:.1f}x", rates
-    yield (
-        "Unchanged corpus, CLI",
-        "The first ingest",
-        "50x",
-        f"{first / again:.0f}x",
-        f"{again:.2f} s against {first:.0f} s",
-    )
-    empty(ours.name), empty(theirs.name)
+CROSS_ENCODED = 20
 
 
 def latency_ratios(calls, vectors, clients):
@@ -90,74 +51,75 @@ def query_rows(one, three, texts):
     def python(index, mode, vector):
         index.search(vector=vector, mode=mode)
 
-    cases = [
-        ("one shard, REST", "1.05x", [partial(rest, {}), partial(rest, {"rescore": rescore})]),
-        ("one shard, Python", "1.05x", [partial(python, one, mode) for mode in ("cosine", "fd")]),
-        ("three shards, exact window, Python", "1.4x", [partial(python, three, mode) for mode in ("cosine", "fd")]),
-    ]
-    for name, target, calls in cases:
+    cases = {
+        "one shard, REST": [partial(rest, {}), partial(rest, {"rescore": rescore})],
+        "one shard, Python": [partial(python, one, mode) for mode in ("cosine", "fd")],
+        "three shards, exact window, Python": [partial(python, three, mode) for mode in ("cosine", "fd")],
+    }
+    for name, calls in cases.items():
         for clients in (1, 8):
-            label = f"`fd` query, {name}, {clients} at once; p50, p95"
-            yield label, "Plain k-NN", f"at most {target}", *latency_ratios(calls, vectors, clients)
+            yield f"`fd`, {name}, {clients} at once; p50, p95", "Plain k-NN", *latency_ratios(calls, vectors, clients)
 
 
-def text_rows(index, texts):
-    from sentence_transformers import CrossEncoder, SentenceTransformer
+def compared(ours, peer):
+    return f"{peer / ours:.0f}x" if peer > 10 * ours else f"{peer / ours:.1f}x", f"{ours:.3g} s against {peer:.3g} s"
+
+
+def cross_encoder_rows(name, index, texts):
+    """Each question goes to the peer once, and then the next ten go to us, so that both meet the same load."""
+    from sentence_transformers import CrossEncoder
+
+    model = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2")
+    for text in texts:
+        index.context(text)
+    searches, contexts, quotings, retrievals, rerankings = [], [], [], [], []
+    for number in range(CROSS_ENCODED):
+        some = texts[10 * number : 10 * number + 10]
+        nearest = partial(index.search, some[0], mode="cosine", size=20, chunks=True)
+        retrievals.append(seconds(nearest))
+        rerankings.append(seconds(model.predict, [(some[0], f"{hit.title} {hit.text}") for hit in nearest()]))
+        for text in some:
+            searches.append(seconds(index.search, text))
+            contexts.append(seconds(index.context, text))
+            quotings.append(seconds(context, text, index.search(text, mode="hybrid-fd", size=SIZE, chunks=True)))
+    whole = np.median(np.add(retrievals, rerankings))
+    yield f"`search`, {name}", "k-NN and a cross-encoder", *compared(np.median(searches), whole)
+    yield f"`context`, {name}", "k-NN and a cross-encoder", *compared(np.median(contexts), whole)
+    yield f"Its quoting alone, {name}", "The cross-encoder alone", *compared(np.median(quotings), np.median(rerankings))
+
+
+def process_rows(index, text):
+    from sentence_transformers import SentenceTransformer
 
     SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")  # Downloads it for the peer's script.
-    model = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2")
-
-    def reranked(text):
-        model.predict([(text, f"{hit.title} {hit.text}") for hit in index.search(text, mode="cosine", size=20)])
-
-    peer, ours = (
-        np.median([seconds(reranked, t) for t in texts[:15]]),
-        np.median([seconds(index.search, t) for t in texts]),
-    )
-    yield (
-        "Text in, hits out, Python",
-        "k-NN + cross-encoder",
-        "100x",
-        f"{peer / ours:.0f}x",
-        f"{ours * 1000:.1f} ms against {peer:.2f} s",
-    )
-    script = [sys.executable, Path(__file__).with_name("plain_search.py"), index.cluster.url, index.name, texts[0]]
-    peer, ours = (
-        min(seconds(run, c) for _ in range(3)) for c in (script, [*FDIDX, "search", texts[0], "-i", index.name])
-    )
-    yield (
-        "`fdidx search` as a new process",
-        "A sentence-transformers script",
-        "8x",
-        f"{peer / ours:.1f}x",
-        f"{ours:.2f} s against {peer:.1f} s",
-    )
+    script = [sys.executable, Path(__file__).with_name("plain_search.py"), index.cluster.url, index.name, text]
+    peer = min(seconds(subprocess.run, script, check=True, capture_output=True) for _ in range(3))
+    ours = min(seconds(command, "search", text, "-i", index.name) for _ in range(3))
+    yield "`fdidx search` as a new process", "A sentence-transformers script", *compared(ours, peer)
 
 
 def batch_rows(index, data):
     file, qrels = data / "medical/queries/reviews.jsonl", read_qrels(data / "medical/qrels/reviews.tsv")
-    queries = read_queries(file)
+    client = IndexClient(index.cluster, index.name)
+    searcher = Searcher(client, client.layout(), NamedModel(DEFAULT_MODEL))
 
     def in_turn(modes, size):
+        """As we do, it embeds each query once and fetches no documents."""
+        queries = searcher.prepared(read_queries(file), MODES)
         for mode in modes:
-            rankings = {q.id: [hit.id for hit in index.search(q.text, mode=mode, size=size)] for q in queries}
-            if size > 10:
+            options = SearchOptions(mode=mode, size=size)
+            results = (searcher.search_many([query], options, with_documents=False) for query in queries)
+            rankings = {name: [hit.id for hit in hits] for result in results for name, hits in result.items()}
+            if len(modes) > 1:
                 statistics.per_query(rankings, qrels)
 
     cases = {
-        "search --queries": (partial(index.search_many, file, documents=False), (["fd"], 10)),
-        "eval": (partial(index.eval, file, qrels), (["cosine", "bm25", "fd"], 20)),
-        "tune": (partial(index.tune, file, qrels), (list(MODES), 20)),
+        "search --queries": (partial(index.search_many, file, documents=False), partial(in_turn, ["fd"], 10)),
+        "eval": (partial(index.eval, file, qrels), partial(in_turn, ["cosine", "bm25", "fd"], 20)),
     }
-    for name, (together, alone) in cases.items():
-        ours, peer = (min(seconds(*call) for _ in range(3)) for call in ((together,), (in_turn, *alone)))
-        yield (
-            f"`{name}`, Python",
-            "One request after another",
-            "3x",
-            f"{peer / ours:.1f}x",
-            f"{ours:.2f} s against {peer:.1f} s",
-        )
+    for name, calls in cases.items():
+        ours, peer = np.min([list(map(seconds, calls)) for _ in range(3)], axis=0)
+        yield f"`{name}`, Python", "The same requests, one after another", *compared(ours, peer)
 
 
 def exactness(one, three, texts):
@@ -179,22 +141,23 @@ def exactness(one, three, texts):
 
 
 def main():
-    given = arguments(__doc__, only="ingest,query,text,batch,exactness")
+    given = arguments(__doc__, only="query,cross,process,batch,exactness")
     data, only = given.data, given.only.split(",")
     one, three = loaded(data, "medical"), Index("bench-medical-3")
     three.ingest(with_vectors(one), shards=3, model=DEFAULT_MODEL)
     texts = [query.text for query in read_queries(data / "medical/queries/healthfc.jsonl")]
+    questions = [row["text"] for row in rows(data / "passages/check.jsonl")]
+    headlines = [row["text"] for row in rows(data / "medical/queries/reviews.jsonl")]
     parts = {
-        "ingest": ingest_rows(data),
         "query": query_rows(one, three, texts),
-        "text": text_rows(one, texts),
+        "cross": chain(
+            cross_encoder_rows("abstracts", one, headlines),
+            cross_encoder_rows("passages", with_parents(data), questions),
+        ),
+        "process": process_rows(one, texts[0]),
         "batch": batch_rows(one, data),
     }
-    table(
-        "Speed",
-        ["What", "Beside", "Target", "Measured", "Detail"],
-        (row for name in only for row in parts.get(name, ())),
-    )
+    table("Speed", ["What", "Beside", "Measured", "Detail"], (row for name in only for row in parts.get(name, ())))
     if "exactness" in only:
         exactness(one, three, texts)
 
