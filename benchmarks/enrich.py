@@ -1,55 +1,50 @@
-"""Enrich beside a bare scroll and bulk update, and then enrich and uninstall under a concurrent writer."""
+"""Enrich and recalibrate beside a bare scroll and bulk update; then enrich and uninstall under a concurrent writer."""
 
 import random
 import threading
-from itertools import islice
+from functools import partial
 
-from opensearchpy import OpenSearch, helpers
+import numpy as np
+from opensearchpy import helpers
 
-from benchmarks.common import arguments, empty, loaded, seconds, table, with_vectors
+from benchmarks.common import arguments, as_json, empty, medical_records, owners, seconds, table
 from tests.corpus import scan
 
-VECTOR = {"type": "knn_vector", "dimension": 384, "method": {"name": "hnsw", "engine": "lucene", "space_type": "l2"}}
+# The peer scrolls, which OpenSearch 3.5 does not survive with derived source.
+STORED_VECTORS = {"index.knn.derived_source.enabled": False}
 
 
-def owners(sources, settings):
-    index = empty("bench-owner")
-    client = OpenSearch(index.cluster.url, timeout=120)
-    mapping = {"properties": {"text": {"type": "text"}, "embedding": VECTOR}}
-    client.indices.create(index=index.name, body={"settings": {"index.knn": True} | settings, "mappings": mapping})
-    helpers.bulk(client, ({"_index": index.name, "_id": name, "_source": s} for name, s in sources.items()))
-    client.indices.refresh(index=index.name)
-    return index, client
-
-
-def bare(client, name):
+def bare(client, name, number):
     hits = helpers.scan(client, index=name, query={"_source": ["text"]})
-    helpers.bulk(client, ({"_op_type": "update", "_index": name, "_id": h["_id"], "doc": {"n": 1}} for h in hits))
+    updates = ({"_op_type": "update", "_index": name, "_id": hit["_id"], "doc": {"n": number}} for hit in hits)
+    helpers.bulk(client, updates)
     client.indices.refresh(index=name)
 
 
-def main():
-    given = arguments(__doc__, count=10_000)
-    records = list(with_vectors(loaded(given.data, "medical")))
-    random.Random(0).shuffle(records)
-    sources = {r.pop("id"): r for r in islice(records, given.count)}
-    lines = []
-    for name, dropped in (("With vectors", None), ("Text only", "embedding")):
-        some = {key: {k: v for k, v in source.items() if k != dropped} for key, source in sources.items()}
-        # The peer scrolls, which OpenSearch 3.5 does not survive with derived source.
-        index, client = owners(some, {"index.knn.derived_source.enabled": False})
-        peer = seconds(bare, client, index.name)
-        index, client = owners(some, {"index.knn.derived_source.enabled": False})
-        ours = seconds(index.enrich)
-        lines.append([name, f"{len(some) / ours:,.0f}", f"{len(some) / peer:,.0f}", f"{peer / ours:.2f}x"])
-    table("Documents a second", ["", "enrich", "Bare scroll and update", "Ratio"], lines)
+def one_round(records):
+    """Seconds for the peer's two passes, and for enrich and recalibrate. Each pair has a new index."""
+    index, client = owners(records, STORED_VECTORS)
+    peer = [seconds(bare, client, index.name, number) for number in (1, 2)]
+    index, _ = owners(records, STORED_VECTORS)
+    return peer, [seconds(index.enrich), seconds(partial(index.recalibrate, bins=5))]
 
-    (index, client), stop, names, writes = owners(sources, {}), threading.Event(), list(sources), []
+
+def rates(records, rounds):
+    without_vectors = [{key: value for key, value in each.items() if key != "embedding"} for each in records]
+    for kind, some in (("With vectors of 384", records), ("Text only", without_vectors)):
+        peers, ours = np.median([one_round(some) for _ in range(rounds)], axis=0)
+        for job, peer, own in zip(("enrich", "recalibrate"), peers, ours, strict=True):
+            yield job, kind, f"{len(some) / own:,.0f}", f"{len(some) / peer:,.0f}", f"{peer / own:.2f}x"
+
+
+def under_a_writer(records):
+    (index, client), stop, writes = owners(records), threading.Event(), []
+    sources = {record["id"]: record for record in records}
 
     def write():
         rng = random.Random(1)
         while not stop.wait(0.02):
-            name = rng.choice(names)
+            name = rng.choice(records)["id"]
             change = {"text": f"{sources[name]['text']} Edit {len(writes)}."}
             sources[name] |= change
             if len(writes) % 2:
@@ -58,6 +53,10 @@ def main():
                 client.index(index=index.name, id=name, body=sources[name])
             writes.append(name)
 
+    def is_found(name):
+        body = {"query": {"knn": {"embedding": {"vector": sources[name]["embedding"], "k": 100}}}, "_source": False}
+        return name in {hit["_id"] for hit in index.cluster.search(index.name, body)["hits"]["hits"]}
+
     (writer := threading.Thread(target=write)).start()
     try:
         reports = index.enrich(), index.uninstall()
@@ -65,17 +64,19 @@ def main():
         stop.set()
         writer.join()
     equal = sum(hit["_source"] == sources[hit["_id"]] for hit in scan(index, {}))
-    asked = (
-        {"query": {"knn": {"embedding": {"vector": sources[n]["embedding"], "k": 100}}}, "_source": False}
-        for n in names
-    )
-    found = sum(
-        n in {h["_id"] for h in index.cluster.search(index.name, q)["hits"]["hits"]}
-        for n, q in zip(names, asked, strict=True)
-    )
+    found = sum(map(is_found, sources))
     print(f"\nenrich: {reports[0]}. uninstall: {reports[1]}. The owner wrote {len(writes):,} times meanwhile.")
     print(f"{equal:,} of {len(sources):,} sources are as the owner last wrote them; k-NN finds {found:,}.")
-    empty(index.name)
+
+
+def main():
+    given = arguments(__doc__, count=10_000, rounds=3, only="rates,writer")
+    records = list(as_json(medical_records(given.data)[: given.count]))
+    if "rates" in given.only:
+        table("Documents a second", ["", "", "fdidx", "Bare scroll and update", "Ratio"], rates(records, given.rounds))
+    if "writer" in given.only:
+        under_a_writer(records)
+    empty("bench-owner")
 
 
 if __name__ == "__main__":

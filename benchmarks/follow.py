@@ -2,30 +2,17 @@
 
 import random
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 
-from benchmarks.common import arguments, corpus_files, empty, rows, seconds, table
-from fdidx.cluster import bulk
+from benchmarks.common import FDIDX, arguments, corpus_files, empty, owners, rows, seconds, table
 
 RATE = 50
 SECONDS = 60
 IDLE_SECONDS = 30
-
-
-def owners(texts, count):
-    index = empty("bench-live")
-    index.cluster.send("PUT", f"/{index.name}", {"mappings": {"properties": {"text": {"type": "text"}}}})
-    writes = (
-        bulk.Write(n, {"index": {"_index": index.name, "_id": n}}, {"text": texts[n % len(texts)]})
-        for n in range(count)
-    )
-    assert not any(outcome.error for outcome in bulk.write(index.cluster, writes))
-    return index
 
 
 def delays(index, texts, count):
@@ -63,10 +50,10 @@ def share_of_a_core(process, work):
 
 
 def line(texts, count):
-    index = owners(texts, count)
+    index, _ = owners({"id": n, "text": texts[n % len(texts)]} for n in range(count))
     first, rerun = seconds(index.enrich), seconds(index.enrich)
     with psutil.Popen(
-        [sys.executable, "-m", "fdidx.cli", "enrich", "--follow", "-i", index.name],
+        [*FDIDX, "enrich", "--follow", "-i", index.name],
         stderr=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
     ) as follower:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.common import arguments, empty, loaded, seconds, table, with_vectors
+from benchmarks.common import arguments, empty, grown, loaded, medical_records, seconds, table, with_vectors
 from benchmarks.ranking import SETS
 from fdidx import Index
 from fdidx.cluster.index_client import IndexClient, Request
@@ -101,14 +101,8 @@ def quality(data):
 
 
 def speed(data, documents):
-    small, large, rng = loaded(data, "medical"), empty("bench-large"), np.random.default_rng(0)
-    records = [record | {"embedding": np.float32(record["embedding"])} for record in with_vectors(small)]
-    copies = (
-        each | {"id": n, "embedding": (each["embedding"] + rng.normal(0, 0.015, 384)).round(4)}
-        for n in range(documents)
-        for each in [records[n % len(records)]]
-    )
-    large.ingest(copies, model=DEFAULT_MODEL)
+    small, large, records = loaded(data, "medical"), empty("bench-large"), medical_records(data)
+    large.ingest(grown(records, documents), model=DEFAULT_MODEL)
     queries, lines = list(embedded(data / "medical/queries/reviews.jsonl").values())[:200], []
     for index, count in ((small, len(records)), (large, documents)):
         profile = IndexClient(index.cluster, index.name).layout().profile
