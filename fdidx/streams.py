@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -57,17 +58,24 @@ def _each(work: Callable[[T], R], items: list[T]) -> list[R]:
     return list(map(work, items))
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed may hold one of the pool's locks, and its workers would wait for ever."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def in_processes(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on a process for each core. Unlike multiprocessing, loky does not run the user's script again."""
     from loky import ProcessPoolExecutor
 
-    # With a timeout, workers end by themselves if this process is killed.
-    pool = ProcessPoolExecutor(CORES, timeout=5, initializer=_prepare_worker)
+    pool = ProcessPoolExecutor(CORES, initializer=_prepare_worker, initargs=(os.getpid(),))
     try:
         yield from _in_pool(pool, work, items, CORES * 2)
     except BrokenExecutor:

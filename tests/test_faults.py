@@ -82,6 +82,14 @@ def test_a_killed_worker_is_a_message():
         list(in_processes(signal.raise_signal, [signal.SIGKILL]))
 
 
+def test_workers_end_when_their_parent_is_killed():
+    code = "import time; from fdidx.streams import in_processes\nfor _ in in_processes(time.sleep, [0, 99]): print()"
+    process = subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process.stdout.readline()
+    process.kill()
+    assert process.communicate(timeout=30)[0] == b""  # The pipe stays open as long as a worker lives.
+
+
 def test_busy_answers_are_retried_item_by_item(index, url, cluster):
     bulks = []
 
