@@ -166,6 +166,22 @@ def test_retracted_papers_are_left_out(mark):
     )
 
 
+@pytest.mark.parametrize(
+    "question", ["Is velotrin safe?", "What are the side effects of velotrin?", "Does velotrin harm the liver?"]
+)
+def test_a_question_about_harms_gets_each_trials_harms(question):
+    harms = ["Liver enzymes rose in 9% of patients given velotrin.", "Nausea occurred in 12% of the velotrin group."]
+    review = f"{FINDING} Withdrawals due to adverse events did not differ (RR 1.08, 95% CI 0.81 to 1.44)."
+    news = "A new pill called velotrin is making headlines. Experts call velotrin a game changer."
+    assert set(quoted([review, news, f"{NULL} {harms[0]}", f"{PAPER[3]} {harms[1]}"], question)) >= set(harms)
+
+
+def test_the_only_sentence_with_one_of_the_questions_terms_is_quoted_if_there_is_room():
+    only = "Kidney stones formed in 9% of patients given velotrin."
+    review = {"title": "Velotrin and stroke", "tier": "COCHRANE_SR", "text": FINDING}
+    assert only in quoted([review, f"{NULL} {only}"], "Does velotrin affect stroke or the kidney?")
+
+
 def test_a_harm_is_quoted_though_it_has_none_of_the_questions_words():
     harm = "Major bleeding doubled (RR 2.1, 95% CI 1.5 to 2.9)."
     assert quoted([f"{FINDING} {harm}"], "Is velotrin safe for stroke prevention?") == [FINDING, harm]

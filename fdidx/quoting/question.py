@@ -73,6 +73,7 @@ class Question:
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
         self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
+        self.asks_about_harms = any(_stem(name) in _normal(text) for name in synonyms.HARM)
         self._is_ascii = plain(text).isascii()
         stems = list(words_by_stem)[:_MOST_TERMS]
         self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(_normal(text), stems)
@@ -132,16 +133,18 @@ def _spelt_out(defined: re.Match[str]) -> str:
 def _synonyms(question: bytes, stems: list[bytes]) -> Forms:
     """Other names for the question's terms, each with the number of a term that it stands for."""
     found = []
-    for group in _stemmed_synonyms():
+    for group, narrower in _stemmed_synonyms():
         for asked in (name for name in group if name in question):
             terms = [number for number, stem in enumerate(stems) if stem.strip() in asked or asked in stem]
-            found += [(other, term) for other in group if other != asked for term in terms]
+            found += [(other, term) for other in group + narrower if other != asked for term in terms]
     return found
 
 
 @cache
-def _stemmed_synonyms() -> list[list[bytes]]:
-    return [[_stem(name) for name in group] for group in synonyms.GROUPS]
+def _stemmed_synonyms() -> list[tuple[list[bytes], list[bytes]]]:
+    """Each group, with the narrower names that also answer it."""
+    kinds = list(map(_stem, synonyms.KINDS_OF_HARM))
+    return [(list(map(_stem, group)), kinds if group is synonyms.HARM else []) for group in synonyms.GROUPS]
 
 
 def _initials(said: list[str], terms: list[str]) -> dict[str, set[int]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdidx.quoting.edges import Splitter
-from fdidx.quoting.findings import A_RESULT, Role
+from fdidx.quoting.findings import A_RESULT, NO_FINDING, Role
 from fdidx.quoting.question import Question
 from fdidx.quoting.quotes import Quote, quotes_of
 from fdidx.quoting.sources import Document, by_rank, standing
@@ -67,7 +67,22 @@ def scored_quotes(question: Question, documents: Sequence[Document], splitter: S
             scores = _scores(question, document, quotes, subject=documents[0].in_title).tolist()
             scored += [Scored(document, quote, score) for quote, score in zip(quotes, scores, strict=True)]
             best = max(best, *scores)
-    return sorted((each for each in scored if each.score >= best - _FURTHEST_BEHIND), key=lambda each: -each.score)
+    scored.sort(key=lambda each: -each.score)
+    near = [each for each in scored if each.score >= best - _FURTHEST_BEHIND]
+    return near + _for_terms_left_out(near, scored[len(near) :])
+
+
+def _for_terms_left_out(near: list[Scored], rest: list[Scored]) -> list[Scored]:
+    """The best of the rest for each term that no better quote has, if it also has another of the question's."""
+    if not near:
+        return []
+    covered, added = np.max([each.quote.terms for each in near], axis=0), []
+    for each in rest:
+        terms = each.quote.terms
+        if (terms > covered).any() and terms.sum() > 1 and each.quote.role.log_odds > NO_FINDING:
+            added.append(each)
+            covered = np.maximum(covered, terms)
+    return added
 
 
 def _scores(question: Question, document: Document, quotes: list[Quote], subject: Floats) -> Floats:
@@ -87,7 +102,8 @@ def _scores(question: Question, document: Document, quotes: list[Quote], subject
     scores += _BY_SUBJECT_LEFT_OUT * np.sqrt(left_out @ (subject * question.weights))
     if gives_findings:
         _keep_a_harm(scores, quotes)
-    return scores + standing(question, document) + _BY_OTHER_KIND * (gives_findings != question.wants_findings)
+    is_wanted = gives_findings == question.wants_findings or (gives_findings and question.asks_about_harms)
+    return scores + standing(question, document) + _BY_OTHER_KIND * (not is_wanted)
 
 
 def _keep_a_harm(scores: Floats, quotes: list[Quote]) -> None:

@@ -44,7 +44,6 @@ _LINES = """
     drug, medicine, medication
     treat, treatment, therapy
     prevent, prophylaxis
-    side effect, adverse, harm, safe, safety, toxicity
     symptom, sign
     inherited, hereditary, genetic
     child, children, pediatric, kid, kids
@@ -56,4 +55,10 @@ _LINES = """
     man, men
 """
 
-GROUPS = [line.strip().split(", ") for line in _LINES.strip().splitlines()]
+HARM = ["side effect", "adverse", "harm", "safe", "safety", "toxicity"]
+KINDS_OF_HARM = [
+    *"constipation diarrhea dizziness drowsiness nausea rash somnolence tolerated unwanted vomiting".split(),
+    "liver enzyme",
+]
+"""These answer a question about harms, though harms in general do not answer one about them."""
+GROUPS = [HARM, *(line.strip().split(", ") for line in _LINES.strip().splitlines())]
