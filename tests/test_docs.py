@@ -27,6 +27,7 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
     ]
     write_jsonl(tmp_path / "queries.jsonl", [{"id": r["id"], "text": r["title"]} for r in records[::4]])
     (tmp_path / "qrels.tsv").write_text("".join(f"{r['id']}\t{r['id']}\t1\n" for r in records[::4]))
+    (tmp_path / "cli").symlink_to(ROOT / "cli")
     owners_index(Index(f"{index.name}-chunks", url))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FDIDX_URL", url)
@@ -38,8 +39,8 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
         if language == "python":
             exec(code, names)
         elif language == "sh":
-            # `make test` is what runs this.
-            script = re.sub(r"(?m)^make test.*", "", code).replace("make ", f"make -C '{ROOT}' ")
+            # `make test` is what runs this, in an environment that is active.
+            script = re.sub(r"(?m)^(make test|source ).*", "", code).replace("make ", f"make -C '{ROOT}' ")
             subprocess.run(["bash", "-e", "-c", script], check=True)
         else:
             path, body = code.split("\n", 1) if language == "http" else (f"GET {index.name}-papers/_search", code)
@@ -47,6 +48,13 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
                 "POST", f"/{path.split()[1]}", json.loads(body.replace("%SearchText%", "velotrin"))
             )
             assert reply["hits"]["hits"]
+
+
+def test_the_readme_shows_a_real_context(sample):
+    readme = (ROOT / "README.md").read_text()
+    question, words = re.search(r'fdidx context "(.*)" .* --words (\d+)', readme).groups()
+    shown = " ".join(re.findall(r"(?m)^>(.*)", readme))
+    assert shown.split() == sample.context(question, int(words)).text.split()
 
 
 def test_every_command_is_documented_and_every_documented_flag_exists():
