@@ -104,11 +104,16 @@ def test_every_record_arrives_or_is_named(tmp_path_factory, papers, damage):
         starts = accumulate((len(record + between) for record in records), initial=len(head))
         spans = [(paper, at, at + len(record)) for paper, at, record in zip(papers, starts, records, strict=False)]
         touched = [paper for paper, first, last in spans if first <= end and start <= last]
-        # An edit that runs from one record into the next can leave a single, valid one.
-        assert total >= len(papers) - (len(touched) > 1) or report.failed, name
+        # An edit that runs from one record into the next can leave a single, valid one. One that runs from a
+        # header into a row with no text can leave a valid header.
+        may_merge = len(touched) > 1 or (start < len(head) and touched == [0])
+        assert total >= len(papers) - may_merge or report.failed, name
         for paper, first, _ in spans:
             if paper and paper not in touched and not any(f"drug{paper} " in each.text for each in found):
-                line = damaged.count(b"\n", 0, first if first < start else first + len(damaged) - len(content)) + 1
+                moved_to = first if first < start else first + len(damaged) - len(content)
+                line = len(damaged[: moved_to + 1].splitlines())  # A lone carriage return ends one too.
+                if b"\0" in damaged[:2]:  # It is then read as UTF-16, in which all of it is the first line.
+                    line = 1
                 assert any(is_covered(problem, line) for problem in report.problems), (name, damaged)
 
 
