@@ -167,7 +167,8 @@ def test_it_asks_again_for_a_failed_document_but_not_in_every_round(index, monke
     assert len(asked) == 2 and 4 < asked[1] - asked[0] < 30
 
 
-@pytest.mark.parametrize("wait", [0, pytest.param(3, marks=pytest.mark.faults)], ids=["in a round", "idle"])
+@pytest.mark.faults
+@pytest.mark.parametrize("wait", [0, 3], ids=["in a round", "idle"])
 def test_it_outlasts_a_restart_of_the_cluster(wait):
     server = LocalServer(node="restarting", settings={"http.port": 9298, "transport.port": 9398})
     index = Index("restarted", server.start())
