@@ -53,6 +53,7 @@ _ABOUT_RESULTS = re.compile(
     r"|sensitiv\w+|associat\w+|differ\w+|harms?|incidence|prevalence|mortality)\b",
     re.IGNORECASE,
 )
+_ABOUT_REMEDIES = re.compile(r"\b(?:helps|works|(?:prevent|treat|cure|relieve|ease|lower)s?)\b", re.IGNORECASE)
 
 
 class Question:
@@ -73,7 +74,9 @@ class Question:
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
         self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
-        self.asks_about_harms = any(_stem(name) in _normal(text) for name in synonyms.HARM)
+        asks_about_harms = any(_stem(name) in _normal(text) for name in synonyms.HARM)
+        self.takes_findings = self.wants_findings or asks_about_harms or bool(_ABOUT_REMEDIES.search(text))
+        """A study answers "What helps?" at least as well as a page does."""
         self._is_ascii = plain(text).isascii()
         stems = list(words_by_stem)[:_MOST_TERMS]
         self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(_normal(text), stems)

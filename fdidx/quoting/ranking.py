@@ -24,6 +24,8 @@ _BY_LOG_WORDS = -0.6
 # questions, and kept where they cost the former little.
 _FURTHEST_BEHIND = 5.0
 """A quote that scores so much less than the best is about something else, and not worth its words."""
+_SAME_QUESTION = 0.8
+"""Unless it is a finding that has, with its title, this share of the question."""
 _TITLES_SHARE = 0.25
 """Every sentence is a little about what its title names."""
 _SHORT_ENOUGH = 18
@@ -61,15 +63,27 @@ def scored_quotes(question: Question, documents: Sequence[Document], splitter: S
     scored = []
     best = -math.inf
     for document in documents:
-        if standing(question, document) < best - _FURTHEST_BEHIND:
-            break  # No sentence scores more than its document's standing.
+        if standing(question, document) < best - _FURTHEST_BEHIND and document.best_coverage < _SAME_QUESTION:
+            continue  # No sentence scores more than its document's standing.
         if quotes := list(quotes_of(question, document, splitter)):
             scores = _scores(question, document, quotes, subject=documents[0].in_title).tolist()
             scored += [Scored(document, quote, score) for quote, score in zip(quotes, scores, strict=True)]
             best = max(best, *scores)
     scored.sort(key=lambda each: -each.score)
     near = [each for each in scored if each.score >= best - _FURTHEST_BEHIND]
-    return near + _for_terms_left_out(near, scored[len(near) :])
+    rest = scored[len(near) :]
+    return near + _for_terms_left_out(near, rest) + _for_studies_left_out(question, near, rest)
+
+
+def _for_studies_left_out(question: Question, near: list[Scored], rest: list[Scored]) -> list[Scored]:
+    """The best finding of each other study that answers the same question, since it may disagree."""
+    quoted, added = {each.document for each in near}, []
+    for each in rest:
+        answers = question.share(np.maximum(each.quote.terms, each.document.in_title)) >= _SAME_QUESTION
+        if answers and each.quote.role.log_odds > _A_CLEAR_FINDING and each.document not in quoted:
+            added.append(each)
+            quoted.add(each.document)
+    return added
 
 
 def _for_terms_left_out(near: list[Scored], rest: list[Scored]) -> list[Scored]:
@@ -102,7 +116,7 @@ def _scores(question: Question, document: Document, quotes: list[Quote], subject
     scores += _BY_SUBJECT_LEFT_OUT * np.sqrt(left_out @ (subject * question.weights))
     if gives_findings:
         _keep_a_harm(scores, quotes)
-    is_wanted = gives_findings == question.wants_findings or (gives_findings and question.asks_about_harms)
+    is_wanted = question.takes_findings if gives_findings else not question.wants_findings
     return scores + standing(question, document) + _BY_OTHER_KIND * (not is_wanted)
 
 

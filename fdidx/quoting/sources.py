@@ -67,7 +67,7 @@ def standing(question: Question, document: Document) -> float:
     """The part of a score that a document gives all its sentences."""
     focus = float(question.share(document.dwells_on))
     score = _BY_COVERAGE * document.coverage + _BY_FOCUS * focus + float(by_rank(document.ranks[0]))
-    if not question.wants_findings:
+    if not question.takes_findings:
         return score
     best = document.chunks[0]
     authority = min(max(best.authority, _AUTHORITY_RANGE[0]), _AUTHORITY_RANGE[1])

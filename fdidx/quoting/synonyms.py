@@ -57,8 +57,8 @@ _LINES = """
 
 HARM = ["side effect", "adverse", "harm", "safe", "safety", "toxicity"]
 KINDS_OF_HARM = [
-    *"constipation diarrhea dizziness drowsiness nausea rash somnolence tolerated unwanted vomiting".split(),
-    "liver enzyme",
+    *"bleeding constipation diarrhea dizziness drowsiness myalgia nausea rash somnolence vomiting".split(),
+    *("liver enzyme", "muscle pain", "tolerated", "unwanted"),
 ]
 """These answer a question about harms, though harms in general do not answer one about them."""
 GROUPS = [HARM, *(line.strip().split(", ") for line in _LINES.strip().splitlines())]
