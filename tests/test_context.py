@@ -153,3 +153,21 @@ def test_eval_measures_the_evidence_held_and_reports_the_documents(sample, cli, 
     assert re.search(r"Evidence held, on 2 queries.*context +50%", cli(*arguments, index=sample).stdout, re.DOTALL)
     page = report.read_text()
     assert "Evidence held against words" in page and f"✓ {RECORDS['fiction-velotrin-4']['title']}" in page
+
+
+def test_a_trial_that_disagrees_is_quoted_if_there_is_room(sample):
+    assert "did not differ between the groups (HR 0.93" in sample.context("Does velotrin prevent heart attacks?").text
+
+
+@pytest.mark.parametrize("question", ["What helps knee pain?", "How can I prevent migraines?"])
+def test_a_question_about_remedies_gets_the_review_first(sample, question):
+    assert sample.context(question).sources[0].tier == "COCHRANE_SR"
+
+
+def test_a_retraction_that_is_not_enriched_yet_takes_its_papers_other_chunks_along(index):
+    chunk = {"text": "Velotrin reduced stroke from 8% to 5% (RR 0.62, 95% CI 0.48 to 0.80).", "paper": "a"}
+    put(index, {"first": chunk, "second": chunk | {"text": "Velotrin halved fatal stroke (P = 0.01)."}})
+    index.enrich(text_field="text", parent_field="paper")
+    assert index.context("Does velotrin reduce stroke?").sources
+    put(index, {"first": chunk | {"retracted": True}})
+    assert not index.context("Does velotrin reduce stroke?").sources

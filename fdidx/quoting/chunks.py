@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile
+from fdidx.cluster.source import text_of
 from fdidx.errors import FdidxError
 from fdidx.query.hits import Hit
 from fdidx.records import CHUNK_MARK, TIERS, Json, has_retracted_title, is_true, tier
@@ -53,11 +54,13 @@ class Chunk:
 
     @classmethod
     def of_hit(cls, hit: Hit, index: str = "", profile: Profile | None = None) -> Self:
-        """The profile tells whether its cosine is of a known embedder."""
-        fields = _flat(hit.fields)
+        """The profile tells its parent field, and whether its cosine is of a known embedder."""
+        fields, parent = _flat(hit.fields), hit.parent
+        if profile and parent == hit.chunk_id:  # It may not have been enriched yet.
+            parent = text_of(hit.fields, profile.parent_field).strip() or parent
         return cls(
             id=hit.chunk_id,
-            parent=_parent(hit.chunk_id, hit.parent, hit.source, fields),
+            parent=_parent(hit.chunk_id, parent, hit.source, fields),
             title=hit.title,
             text=hit.text,
             year=_year(fields),
