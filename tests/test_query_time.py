@@ -99,3 +99,11 @@ def test_a_context_ranks_an_edited_text_as_unscored(index):
     index.enrich()
     edit(index, "a", body=f"{bare} ")
     assert ids(index.context(WORDS, vector=QUERY, size=1).sources) == ["b"]
+
+
+def test_a_field_can_be_filtered_on_as_soon_as_it_is_written(index):
+    written = owners_index(index, 12)
+    index.enrich()
+    assert index.search("pain")
+    put(index, {"new": written["d0"] | {"body": "Pain fell.", "tenant": "acme"}})
+    assert [hit.id for hit in index.search("pain", filter="tenant=acme")] == ["new"]

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
 
+from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
 from fdidx.embed import Embedder
 from fdidx.errors import FdidxError
 from fdidx.query import dsl
 from fdidx.query.blend import Blend
+from fdidx.query.conditions import Filter
 from fdidx.query.filters import Filters
 from fdidx.query.hits import SearchResult
 from fdidx.query.modes import MODES, PLAIN, Mode
@@ -89,10 +91,18 @@ class Searcher:
                 f"This user cannot see fd.z in {self.layout.name}, so FD* would do nothing. Add fd.* to the fields "
                 f"that its role may read, or use `mode='{first_pass.plain_mode}'`."
             )
-        filter = self._filters.query(options.filter)
+        filter = self._filter_query(options.filter)
         return SearchPlan(
             self.index, profile, self.layout.shards, options, mode, first_pass, blend, filter, with_documents
         )
+
+    def _filter_query(self, filter: Filter) -> Json | None:
+        try:
+            return self._filters.query(filter)
+        except ClusterError:
+            raise
+        except FdidxError:  # Its field may be newer than the layout.
+            return Filters(self.index.layout(), TaggedFields(self.index)).query(filter)
 
     @cached_property
     def _filters(self) -> Filters:
