@@ -50,7 +50,7 @@ def shown(took, megabytes):
 
 
 def main():
-    given = arguments(__doc__, count=200_000)
+    given = arguments(__doc__, count=100_000)
     records, counts = medical_records(given.data), (given.count // 10, given.count)
     questions = [query.text for query in read_queries(given.data / "medical/queries/reviews.jsonl")][:200]
     small, large = (stages(records, questions, count) for count in counts)
