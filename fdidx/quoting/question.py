@@ -74,12 +74,13 @@ class Question:
         self.wants_findings = not _OPEN_QUESTION.match(text) or bool(_ABOUT_RESULTS.search(text))
         """If not, it asks what something is, or how to do it."""
         self.wants_a_definition = not self.wants_findings and bool(_DEFINITION.match(text))
-        asks_about_harms = any(_stem(name) in _normal(text) for name in synonyms.HARM)
+        normal = _normal(text)
+        asks_about_harms = any(_stem(name) in normal for name in synonyms.HARM)
         self.takes_findings = self.wants_findings or asks_about_harms or bool(_ABOUT_REMEDIES.search(text))
         """A study answers "What helps?" at least as well as a page does."""
         self._is_ascii = plain(text).isascii()
         stems = list(words_by_stem)[:_MOST_TERMS]
-        self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(_normal(text), stems)
+        self._forms = [(stem, term) for term, stem in enumerate(stems)] + _synonyms(normal, stems)
         self._initials = _initials(said, self.terms)
         outcome = _OUTCOME.search(text)
         self.is_outcome = self.terms_in([outcome[1] if outcome else ""])[0]

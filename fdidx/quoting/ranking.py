@@ -59,12 +59,13 @@ class Scored:
 
 
 def scored_quotes(question: Question, documents: Sequence[Document], splitter: Splitter) -> list[Scored]:
-    """What is worth quoting from some documents, the best first. They must come in the order of their standing."""
+    """What is worth quoting from some documents, the main quotes first. They must come in the order of standing."""
     scored = []
     best = -math.inf
     for document in documents:
-        if standing(question, document) < best - _FURTHEST_BEHIND and document.best_coverage < _SAME_QUESTION:
-            continue  # No sentence scores more than its document's standing.
+        is_too_far_behind = standing(question, document) < best - _FURTHEST_BEHIND  # No sentence scores above that.
+        if is_too_far_behind and document.best_coverage < _SAME_QUESTION:
+            continue
         if quotes := list(quotes_of(question, document, splitter)):
             scores = _scores(question, document, quotes, subject=documents[0].in_title).tolist()
             scored += [Scored(document, quote, score) for quote, score in zip(quotes, scores, strict=True)]
