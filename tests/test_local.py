@@ -4,14 +4,19 @@ import select
 import shutil
 import socket
 import stat
+import time
 from urllib.parse import urlsplit
 
+import numpy as np
 import psutil
 import pytest
 import requests
 
 from fdidx import FdidxError, Index, LocalServer
-from tests.corpus import documents, stored
+from tests.corpus import documents, stored, url_of
+
+JSON = {"Content-Type": "application/json"}
+VECTORS = np.random.default_rng(0).normal(size=(1100, 8)).tolist()
 
 
 @pytest.fixture
@@ -99,3 +104,35 @@ def test_an_unlocked_server_is_locked_with_its_data_and_a_dead_ones_port_gets_no
             assert not select.select([impostor], [], [], 0)[0]
     finally:
         server.stop()
+
+
+def fill_with_vectors(index, vectors):
+    """Through a flush and a merge, each of which would build a graph."""
+    lines = "".join(f'{{"index": {{"_id": {number}}}}}\n{{"v": {each}}}\n' for number, each in enumerate(vectors))
+    for _ in range(2):
+        requests.post(f"{url_of(index)}/{index.name}/_bulk?refresh", lines, headers=JSON).raise_for_status()
+    index.cluster.send("POST", f"/{index.name}/_forcemerge", max_num_segments=1)
+
+
+@pytest.mark.parametrize("field", [{}, {"mode": "on_disk"}])
+def test_a_faiss_index_works_under_its_owners_template(server, index, field):
+    mappings = {"properties": {"v": {"type": "knn_vector", "dimension": 8} | field}}
+    settings = {"index.knn": True, "index.knn.advanced.approximate_threshold": 0}
+    template = {"index_patterns": [index.name], "template": {"settings": settings, "mappings": mappings}}
+    index.cluster.send("PUT", f"/_index_template/{index.name}", template)
+    fill_with_vectors(index, VECTORS[:50])
+    index.cluster.send("DELETE", f"/_index_template/{index.name}")
+    found = index.cluster.search(index.name, {"query": {"knn": {"v": {"vector": VECTORS[7], "k": 3}}}})
+    assert found["hits"]["hits"][0]["_id"] == "7"
+
+
+def test_training_a_faiss_model_fails_and_spares_the_server(server, index):
+    mappings = {"properties": {"v": {"type": "knn_vector", "dimension": 8}}}
+    index.cluster.send("PUT", f"/{index.name}", {"mappings": mappings})
+    fill_with_vectors(index, VECTORS)
+    model, method = f"/_plugins/_knn/models/{index.name}", {"name": "ivf", "engine": "faiss"}
+    training = {"training_index": index.name, "training_field": "v", "dimension": 8, "method": method}
+    index.cluster.send("POST", f"{model}/_train", training)
+    while (state := index.cluster.send("GET", model)["state"]) == "training":
+        time.sleep(0.1)
+    assert state == "failed"

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies
 
 from fdidx.errors import FdidxError
-from fdidx.local import security
+from fdidx.local import exact_faiss, security
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def install(prefix: Path, version: str) -> None:
                 security.install_plugin(archive, opensearch, version)
         if not (opensearch / "plugins/opensearch-knn").exists():
             _install_knn(prefix, version)
+        exact_faiss.build_no_native_graphs(opensearch)
     finally:
         os.umask(umask)
 

@@ -16,7 +16,7 @@ from fdidx.cluster.client import Cluster
 from fdidx.cluster.errors import BusyClusterError, ClusterError
 from fdidx.errors import FdidxError
 from fdidx.home import home, is_root
-from fdidx.local import security
+from fdidx.local import exact_faiss, security
 from fdidx.records import Json
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,6 @@ _SETTINGS = {
     "cluster.routing.allocation.disk.watermark.high": "700mb",
     "cluster.routing.allocation.disk.watermark.flood_stage": "400mb",
 }
-# The k-NN plugin's zip has no native libraries, and building a faiss graph without them would end the server.
-_EXACT_FAISS = {"index.knn.advanced.approximate_threshold": -1}
 
 
 class LocalServer:
@@ -133,7 +131,7 @@ class LocalServer:
 
         wrapper, root = self._unprivileged() if is_root() else ([], self._root)
         node = root / self.folder.name
-        self._configure(self._root / "program" / OPENSEARCH / "config", node)
+        self._configure(self._root / "program" / OPENSEARCH, node)
         environment = {
             "PATH": os.environ.get("PATH", os.defpath),
             "LANG": "C.UTF-8",
@@ -153,8 +151,8 @@ class LocalServer:
             )
         self._write({"pid": process.pid, "started": process.create_time(), "lock": security.lock_name(self._root)})
 
-    def _configure(self, stock: Path, node: Path) -> None:
-        config = self.folder / "config"
+    def _configure(self, opensearch: Path, node: Path) -> None:
+        stock, config = opensearch / "config", self.folder / "config"
         self.folder.mkdir(0o700, exist_ok=True)
         shutil.copytree(stock, config, dirs_exist_ok=True)
         # The stock options write logs and heap dumps inside the program's folder.
@@ -162,7 +160,7 @@ class LocalServer:
         kept = (line for line in options if "logs/" not in line and "HeapDump" not in line)
         (config / "jvm.options").write_text("\n".join(kept))
         paths = {"path.data": str(node / "data"), "path.logs": str(node / "logs")}
-        settings = security.configure(self._root, config) | self._settings | paths
+        settings = security.configure(self._root, config) | exact_faiss.settings(opensearch) | self._settings | paths
         lines = (f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
         (config / "opensearch.yml").write_text("".join(lines))
         (self.folder / "logs/http.ports").unlink(missing_ok=True)
@@ -193,7 +191,7 @@ class LocalServer:
         while self.process() and time.monotonic() < deadline:
             with suppress(FileNotFoundError, IndexError, BusyClusterError):
                 address = self._address()
-                _prepare(self._cluster_at(address))
+                _wait_for_indexes(self._cluster_at(address))
                 return address
             time.sleep(0.1)
         self.stop()
@@ -212,16 +210,10 @@ def _is_alive(process: psutil.Process | None) -> bool:
     return False
 
 
-def _prepare(cluster: Cluster) -> None:
-    """Wait for the indexes, and make faiss ones safe. A red index or a block must not lock the user out."""
+def _wait_for_indexes(cluster: Cluster) -> None:
+    """A red index or a block must not lock the user out."""
     cluster.send_once("GET", "/")
     try:
         cluster.send("GET", "/_cluster/health?wait_for_status=yellow&timeout=20s")
     except ClusterError as error:
         log.warning("Some indexes are not ready: %s", error)
-    try:
-        if cluster.has_knn():
-            template = {"index_patterns": ["*"], "order": -1, "settings": _EXACT_FAISS}
-            cluster.send("PUT", "/_template/fdidx-exact-faiss", template)
-    except ClusterError as error:
-        log.warning("New faiss indexes may end the server: %s", error)
