@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import contextmanager
+from threading import Timer
 
 import pytest
 import requests
@@ -122,6 +123,36 @@ def test_a_delete_at_the_last_moment_stays(index, run, version, memory, memory_t
     with just_before_the_write(index, delete) as watched:
         assert run(watched).written == 11
     assert "d5" not in stored(index)
+
+
+def test_a_delete_stays_though_the_shard_is_reopened_and_forgets_it(index):
+    owners_index(index, 12)
+
+    def delete():
+        raw(index, "DELETE", "_doc/d5?refresh").raise_for_status()
+        for step in ("_close", "_open"):
+            raw(index, "POST", step).raise_for_status()
+
+    with just_before_the_write(index, delete) as watched:
+        assert watched.enrich().written == 11
+    assert "d5" not in stored(index)
+
+
+def test_a_write_does_not_wait_for_a_shard_that_returns_with_no_memory(index):
+    owners_index(index, 12)
+    where = "index.routing.allocation.require._name"
+    come_back = Timer(3, index.cluster.send, ["PUT", f"/{index.name}/_settings", {where: None}])
+
+    def take_away():
+        mappings = raw(index, "GET", "_mapping").json()[index.name]["mappings"]
+        index.cluster.send("DELETE", f"/{index.name}")
+        body = {"settings": {"index.knn": True, where: "nowhere"}, "mappings": mappings}
+        index.cluster.send("PUT", f"/{index.name}", body, wait_for_active_shards=0)
+        come_back.start()
+
+    with just_before_the_write(index, take_away) as watched:
+        assert watched.enrich().written == 0
+    assert raw(index, "GET", "_stats/indexing").json()["_all"]["primaries"]["indexing"]["index_total"] == 0
 
 
 def test_external_versions_on_an_index_that_forgets_deletes_are_not_written(index):

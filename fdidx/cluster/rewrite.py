@@ -23,7 +23,9 @@ from fdidx.records import Json
 T = TypeVar("T")
 
 _FRESH_SECONDS = 15
-"""The longest that a source may wait between its read and its write, and then again for its shard."""
+"""The longest that a source may wait between its read and its write."""
+_WAIT_FOR_SHARD = "1s"
+"""Too short to span a restart, in which a shard forgets its deletes. The next try reads again."""
 _SHORTEST_MEMORY = 40
 """Of deletes, in seconds. With a lower `index.gc_deletes`, a version is too weak a condition."""
 _EDITED: Json = {"status": 409}
@@ -167,8 +169,7 @@ class Rewriter:
 
     def _send(self, lines: bytes, addresses: Iterable[Json]) -> list[Json]:
         guards = [bulk.no_new_index(name) for name in {address["_index"] for address in addresses}]
-        # A write that waited longer for its shard could outlast the memory of a delete.
-        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_FRESH_SECONDS}s", lines + b"".join(guards))
+        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_WAIT_FOR_SHARD}", lines + b"".join(guards))
         return bulk.answers_in(verbatim.with_sources_as_text(reply))[: -len(guards)]
 
 
