@@ -1,20 +1,22 @@
 """One run's documents, each once: copies merged, revisions and deletions applied, clashes refused."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from fdidx.cluster.index_client import IndexClient
 from fdidx.indexer.ingest import identity, origins
 from fdidx.indexer.ingest.entries import Entries, Entry
-from fdidx.indexer.ingest.held import held_under
+from fdidx.indexer.ingest.held import Held, Keys, held_under
 from fdidx.indexer.ingest.identity import Meeting
 from fdidx.indexer.readers.fields import Item, NoAbstract
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import needing_disk
 from fdidx.records import ABSTRACT, FULL_TEXT, PUBMED, Deletion, Document, Problem, Progress, silent
+from fdidx.streams import in_threads
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 20_000_000
+_Namesakes = list[tuple[Document, Held]]
 
 
 @dataclass
@@ -35,8 +37,10 @@ class Catalogue:
     @needing_disk()
     def read(self, items: Iterable[Item], progress: Progress = silent) -> None:
         count = 0
-        for batch in _batches(items):
-            self._fetch_namesakes(batch)
+        for batch, namesakes in self._with_namesakes(_batches(items)):
+            for document, held in namesakes:
+                if not self.entries.state_of(document.id):
+                    self.entries.put(Entry(document, "held", held.origins, held))
             for item in batch:
                 if isinstance(item, Document):
                     self._add(item)
@@ -61,21 +65,27 @@ class Catalogue:
         """Whether the input had anything to say of this document."""
         return self.entries.state_of(name) in ("read", "withdrawn") or self.entries.is_marked("no abstract", name)
 
-    def _fetch_namesakes(self, batch: list[Item]) -> None:
-        if not self.index:
-            return
+    def _with_namesakes(self, batches: Iterable[list[Item]]) -> Iterator[tuple[list[Item], _Namesakes]]:
+        """The index is asked about one batch while the next is read."""
+        if not (index := self.index):
+            return ((batch, []) for batch in batches)
+
+        def fetch(asked: tuple[list[Item], Keys]) -> tuple[list[Item], _Namesakes]:
+            batch, keys = asked
+            return batch, list(held_under(index, keys))
+
+        return in_threads(fetch, ((batch, self._keys_to_ask(batch)) for batch in batches), workers=1, ahead=1)
+
+    def _keys_to_ask(self, batch: list[Item]) -> Keys:
         documents = [item for item in batch if isinstance(item, Document)]
         papers = [each.fields for each in documents if each.precedence >= ABSTRACT or not (each.named or each.parent)]
         papers += [item.retracted.fields for item in batch if isinstance(item, NoAbstract) and item.retracted]
         withdrawn = [item.pmid for item in batch if isinstance(item, Deletion)]
-        keys: dict[str, Collection[str]] = {
+        return {
             "id": {name for each in documents for name in identity.possible_ids(each)},
             "pmid": self.entries.mark("pmid", [each["pmid"] for each in papers if "pmid" in each] + withdrawn),
             "doi": self.entries.mark("doi", [each["doi"] for each in papers if "doi" in each]),
         }
-        for document, held in held_under(self.index, keys):
-            if not self.entries.state_of(document.id):
-                self.entries.put(Entry(document, "held", held.origins, held))
 
     def _add(self, new: Document) -> None:
         has_the_last_word = self.overwrite and new.named

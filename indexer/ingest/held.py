@@ -11,6 +11,9 @@ from fdidx.indexer.ingest.identity import record_hash
 from fdidx.records import ABSTRACT, PASSAGE, RESERVED, Document, Json
 from fdidx.tags import is_plain
 
+Keys = dict[str, Collection[str]]
+"""The values to look for, under `id`, `pmid` and `doi`."""
+
 
 class Held(NamedTuple):
     """How the index holds a document."""
@@ -25,8 +28,8 @@ class Held(NamedTuple):
     precedence: int
 
 
-def held_under(index: IndexClient, keys: dict[str, Collection[str]]) -> Iterator[tuple[Document, Held]]:
-    """The documents that have one of these values for `id`, `pmid` or `doi`."""
+def held_under(index: IndexClient, keys: Keys) -> Iterator[tuple[Document, Held]]:
+    """The documents that have one of these keys."""
     fields = {"_id": keys["id"], "fd.parent": keys["id"], "pmid": keys["pmid"], "doi": keys["doi"]}
     body = {
         "query": {"bool": {"should": [{"terms": {field: list(terms)}} for field, terms in fields.items()]}},
