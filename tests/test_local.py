@@ -13,9 +13,8 @@ import pytest
 import requests
 
 from fdidx import FdidxError, Index, LocalServer
-from tests.corpus import documents, stored, url_of
+from tests.corpus import documents, put, stored
 
-JSON = {"Content-Type": "application/json"}
 VECTORS = np.random.default_rng(0).normal(size=(1100, 8)).tolist()
 
 
@@ -108,9 +107,8 @@ def test_an_unlocked_server_is_locked_with_its_data_and_a_dead_ones_port_gets_no
 
 def fill_with_vectors(index, vectors):
     """Through a flush and a merge, each of which would build a graph."""
-    lines = "".join(f'{{"index": {{"_id": {number}}}}}\n{{"v": {each}}}\n' for number, each in enumerate(vectors))
     for _ in range(2):
-        requests.post(f"{url_of(index)}/{index.name}/_bulk?refresh", lines, headers=JSON).raise_for_status()
+        put(index, {str(number): {"v": each} for number, each in enumerate(vectors)})
     index.cluster.send("POST", f"/{index.name}/_forcemerge", max_num_segments=1)
 
 
