@@ -2,7 +2,6 @@
 
 import random
 import threading
-from functools import partial
 
 import numpy as np
 from opensearchpy import helpers
@@ -21,18 +20,23 @@ def bare(client, name, number):
     client.indices.refresh(index=name)
 
 
-def one_round(records):
+def one_round(records, versions):
     """Seconds for the peer's two passes, and for enrich and recalibrate. Each pair has a new index."""
     index, client = owners(records, STORED_VECTORS)
     peer = [seconds(bare, client, index.name, number) for number in (1, 2)]
     index, _ = owners(records, STORED_VECTORS)
-    return peer, [seconds(index.enrich), seconds(partial(index.recalibrate, bins=5))]
+    return peer, [seconds(index.enrich, versions=versions), seconds(index.recalibrate, bins=5)]
 
 
 def rates(records, rounds):
     without_vectors = [{key: value for key, value in each.items() if key != "embedding"} for each in records]
-    for kind, some in (("With vectors of 384", records), ("Text only", without_vectors)):
-        peers, ours = np.median([one_round(some) for _ in range(rounds)], axis=0)
+    kinds = (
+        ("With vectors of 384", records, "internal"),
+        ("Text only", without_vectors, "internal"),
+        ("Text only, `--versions external`", without_vectors, "external"),
+    )
+    for kind, some, versions in kinds:
+        peers, ours = np.median([one_round(some, versions) for _ in range(rounds)], axis=0)
         for job, peer, own in zip(("enrich", "recalibrate"), peers, ours, strict=True):
             yield job, kind, f"{len(some) / own:,.0f}", f"{len(some) / peer:,.0f}", f"{peer / own:.2f}x"
 
@@ -59,7 +63,7 @@ def under_a_writer(records):
 
     (writer := threading.Thread(target=write)).start()
     try:
-        reports = index.enrich(), index.uninstall()
+        reports = index.enrich(versions="internal"), index.uninstall()
     finally:
         stop.set()
         writer.join()

@@ -22,7 +22,7 @@ def write_times(records, file, by_command):
         ["ingest", file, "-i", ours.name, "--model", DEFAULT_MODEL],
         partial(ours.ingest, file, model=DEFAULT_MODEL),
     )
-    enrich = ["enrich", "-i", theirs.name], theirs.enrich
+    enrich = ["enrich", "-i", theirs.name, "--versions", "internal"], partial(theirs.enrich, versions="internal")
     steps = {
         "`score`": (["score", file], lambda: deque(fdidx.score(file), 0)),
         "`ingest`, vectors given": ingest,

@@ -37,7 +37,7 @@ def stages(records, questions, count):
     empty(index.name)
 
     index, _ = owners(as_json(grown(records, count)))
-    run("enrich")
+    run("enrich", "--versions", "internal")
     run("status")
     run("recalibrate", "--bins", 5)
     require_one_calibration(index, count)

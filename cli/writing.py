@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from fdidx.indexer.report import Report
 
 _files = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+_versions = click.option(
+    "--versions",
+    type=click.Choice(["internal", "external"]),
+    help="external if any write of yours sets a version_type. The index remembers it. FDIDX_VERSIONS, for a new one.",
+)
 
 
 def _finish(report: "Report", as_json: bool, err: bool = False) -> None:
@@ -86,6 +91,7 @@ def _slice(_: click.Context, __: click.Parameter, value: str) -> tuple[int, int]
 
 @click.command()
 @options.index
+@_versions
 @click.option("--text-field", help="The field to score.  [default: found in the mapping]")
 @click.option("--vector-field", help="The knn_vector field.  [default: found in the mapping]")
 @click.option("--source-field", help="The field that says what kind of source a document is.")
@@ -131,13 +137,14 @@ def recalibrate(index: "Index", as_json: bool, **rest: Any) -> None:
 @click.command()
 @options.index
 @click.option("--yes", is_flag=True, help="Do not ask first.")
+@_versions
 @options.rate
 @options.as_json
-def uninstall(index: "Index", yes: bool, rate: float | None, as_json: bool) -> None:
+def uninstall(index: "Index", yes: bool, as_json: bool, **rest: Any) -> None:
     """Remove fdidx's fields, scripts and settings from an index."""
     if not yes:
         click.confirm(f"Remove FD* from every document of {index.name}?", abort=True, err=True)
-    _finish(index.uninstall(rate=rate), as_json)
+    _finish(index.uninstall(**rest), as_json)
 
 
 @click.command()

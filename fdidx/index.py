@@ -15,6 +15,7 @@ from fdidx import dashboards
 from fdidx.cluster.client import Cluster
 from fdidx.cluster.connection import Connection
 from fdidx.cluster.index_client import IndexClient
+from fdidx.cluster.profile import Versions
 from fdidx.density.claims import Scorer
 from fdidx.density.scorers import make_scorer
 from fdidx.embed import Embedder, chosen_embedder
@@ -187,6 +188,7 @@ class Index:
     def enrich(
         self,
         *,
+        versions: Versions | None = None,
         scorer: str | Scorer = "offline",
         text_field: str | None = None,
         vector_field: str | None = None,
@@ -210,6 +212,8 @@ class Index:
         """Add FD* to the documents that lack it, in place. The index remembers its settings for later runs.
 
         Args:
+            versions: `external` if any write of yours sets a version_type, else `internal`. The first run needs it,
+                or FDIDX_VERSIONS.
             text_field, vector_field: By default they are found in the mapping.
             source_field: Says what kind of source a document is. `source_map` adds tiers for its values.
             retracted_field: Is true for retracted papers.
@@ -229,6 +233,7 @@ class Index:
         if stop is not None and not follow:
             raise FdidxError("`stop` applies only with `follow`.")
         options = EnrichOptions(
+            versions=versions,
             text_field=text_field,
             vector_field=vector_field,
             source_field=source_field,
@@ -262,10 +267,10 @@ class Index:
         with self._changing() as index:
             return recalibrate(index, bins, rate, self._progress)
 
-    def uninstall(self, *, rate: float | None = None) -> Report:
-        """Remove fdidx's fields, scripts and settings from the index."""
+    def uninstall(self, *, versions: Versions | None = None, rate: float | None = None) -> Report:
+        """Remove fdidx's fields, scripts and settings from the index. `versions` is as last given to `enrich`."""
         with self._changing() as index:
-            return uninstall(index, rate, self._progress)
+            return uninstall(index, versions, rate, self._progress)
 
     def status(self) -> Status:
         """Read every document, and say how many have current figures and whether the calibration still fits."""

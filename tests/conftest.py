@@ -17,6 +17,7 @@ from tests.corpus import SAMPLE, url_of
 from tests.standins.llm import Llm
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+os.environ["FDIDX_VERSIONS"] = "internal"  # The docs' examples and test_versions.py do without it.
 # A test's server does not run for long enough to repay Java's optimising compiler, which would take half its CPU time.
 os.environ.setdefault("FDIDX_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch -XX:-UseG1GC -XX:+UseSerialGC")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)

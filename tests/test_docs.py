@@ -31,6 +31,7 @@ def test_examples(page, index, url, tmp_path, monkeypatch, private_home, caplog)
     owners_index(Index(f"{index.name}-chunks", url))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FDIDX_URL", url)
+    monkeypatch.delenv("FDIDX_VERSIONS")
     monkeypatch.setenv("HAYSTACK_TELEMETRY_ENABLED", "False")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     names = {}

@@ -203,7 +203,8 @@ def test_aliases_routing_and_a_half_enriched_index(index):
     assert index.uninstall().written == 80
 
 
-def test_a_data_stream(index):
+def test_a_data_stream(index, monkeypatch):
+    monkeypatch.delenv("FDIDX_VERSIONS")
     template = {
         "index_patterns": [index.name],
         "data_stream": {},

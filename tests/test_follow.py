@@ -119,7 +119,8 @@ def test_it_follows_an_alias_through_a_rollover_and_a_swap(index):
     send("PUT", f"/{name}-000001", {"aliases": {name: {"is_write_index": True}}})
     first = {d["id"]: {"body": d["text"], "notes": "x", "kind": "rct"} for d in documents(20)}
     threading.Timer(1, put, [index, first]).start()  # It waits for them.
-    with following(index, text_field="body", source_field="kind", source_map={"rct": "CLINICAL_RCT"}):
+    fields = {"text_field": "body", "source_field": "kind", "source_map": {"rct": "CLINICAL_RCT"}}
+    with following(index, versions="external", **fields):
         send("POST", f"/{name}/_rollover")
         send("PUT", f"/{name}-000001/_settings", {"index.blocks.write": True})
         put(index, {"rolled": {"body": TRIAL, "kind": "rct"}})
@@ -130,7 +131,7 @@ def test_it_follows_an_alias_through_a_rollover_and_a_swap(index):
         time.sleep(1)
         put(index, {"swapped": {"body": TRIAL, "content": "x", "kind": "rct"}})
         eventually(lambda: is_current(index))
-    assert index.status().tiers == {"CLINICAL_RCT": 1}
+    assert index.status().tiers == {"CLINICAL_RCT": 1} and versions(index) == {"swapped": 1}
 
 
 def test_it_keeps_what_others_set_and_stops_when_fd_is_uninstalled(index):
@@ -199,11 +200,19 @@ def test_sigterm_stops_it_cleanly_and_it_goes_on_from_there(index):
     assert read_by(index)[1] == 0
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.faults) for n in range(1, 6))])
-def test_the_owner_loses_nothing_to_two_followers_that_are_killed(index, seed):
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        pytest.param(kind, seed, marks=[pytest.mark.faults] * (seed > 0))
+        for kind, seeds in (("external", range(6)), ("internal", range(6, 9)))
+        for seed in seeds
+    ],
+)
+def test_the_owner_loses_nothing_to_two_followers_that_are_killed(index, kind, seed, monkeypatch):
+    monkeypatch.setenv("FDIDX_VERSIONS", kind)
     rng, send = random.Random(seed), index.cluster.send
     sources = owners_index(index, 60, settings={"index.number_of_shards": 2})
-    external = dict.fromkeys((f"e{n}" for n in range(30)), 0)
+    external = dict.fromkeys((f"e{n}" for n in range(30 if kind == "external" else 0)), 0)
     followers = [follower(index) for _ in range(2)]
     eventually(lambda: is_current(index))
     try:

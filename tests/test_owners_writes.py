@@ -25,20 +25,30 @@ def raw(index, method, path, body=None):
     return requests.request(method, url, data=body and body.encode(), headers=kind)
 
 
-def with_odd_numbers(index, settings=None):
-    index.cluster.send("PUT", f"/{index.name}", {"mappings": CODES, "settings": settings or {}})
+def with_odd_numbers(index):
+    index.cluster.send("PUT", f"/{index.name}", {"mappings": CODES})
     raw(index, "PUT", "_doc/odd?refresh", ODD).raise_for_status()
     put(index, {d["id"]: {"body": d["text"], "code": 250.5} for d in documents(9)})
 
 
+def delete(index, name, remembered_for):
+    index.cluster.send("PUT", f"/{index.name}/_settings", {"index.gc_deletes": remembered_for})
+    raw(index, "DELETE", f"_doc/{name}?refresh").raise_for_status()
+    time.sleep(0.3)  # The server's clock ticks five times a second.
+
+
 @contextmanager
-def just_before_the_write(index, act):
+def just_before_the_write(index, act, loses_reply=False):
     """The index, through a gateway that lets the owner act between fdidx's last read and its write."""
     pending = [act]
 
     def interfere(method, path, headers, body):
         if b'{"index":' in body and pending:
             pending.pop()()
+            if loses_reply:
+                index.cluster.send("POST", path, body)
+                return 502, {}
+        return None
 
     with Gateway(url_of(index), interfere) as gateway:
         yield Index(index.name, gateway.url)
@@ -49,7 +59,7 @@ def just_before_the_write(index, act):
 def test_external_versions_keep_working(index, cli, version):
     written = owners_index(index, 0) | {d["id"]: {"body": d["text"]} for d in documents(12)}
     put(index, written, version=version, version_type="external")
-    assert "version" not in cli("enrich", index=index).stderr
+    assert "version" not in cli("enrich", "--versions", "external", index=index).stderr
     index.recalibrate(bins=2)
     assert set(versions(index).values()) == {version}
     put(index, {"d0": written["d0"]}, version=version + 1, version_type="external")
@@ -57,10 +67,10 @@ def test_external_versions_keep_working(index, cli, version):
     assert index.uninstall().written == 10 and set(versions(index).values()) == {version, version + 1}
 
 
-@pytest.mark.parametrize("settings", [{}, {"index.gc_deletes": "0s"}])
-def test_other_fields_keep_their_bytes(index, settings):
-    with_odd_numbers(index, settings)
-    index.enrich()
+@pytest.mark.parametrize("kind", ["internal", "external"])
+def test_other_fields_keep_their_bytes(index, kind):
+    with_odd_numbers(index)
+    index.enrich(versions=kind)
     index.recalibrate(bins=2)
     assert ids(index.search("pain", filter={"term": {"code": "250.10"}})) == ["odd"]
     assert raw(index, "GET", "_source/odd").text.startswith(ODD.replace("\n", " ")[:-2] + ',"fd":{')
@@ -79,10 +89,10 @@ def test_under_a_final_pipeline_an_update_that_would_do_harm_is_not_made(index):
     assert (report.written, report.failed, index.enrich().failed) == (9, 2, 2)
     assert "its number 250.10" in str(report.problems) and raw(index, "GET", "_source/odd").text == ODD
     assert not any("ran" in source for source in stored(index).values())
-    put(index, {"late": {"body": "Pain fell."}}, version=500, version_type="external")
+    put(index, {"late": {"body": "Pain fell."}}, version=1, version_type="external")
     with pytest.raises(FdidxError, match="external versions and a final pipeline"):
-        index.enrich()
-    assert versions(index)["late"] == 500
+        index.enrich(versions="external")
+    assert versions(index)["late"] == 1
 
 
 @pytest.mark.parametrize("run", [Index.enrich, Index.uninstall])
@@ -95,10 +105,10 @@ def test_an_edit_at_the_last_moment_wins(index, run, action):
     written = owners_index(index, 12)
     put(index, written, version=5, version_type="external")
     if run is Index.uninstall:
-        index.enrich()
+        index.enrich(versions="external")
     edited = written["d5"] | {"body": "Pain fell by 9%."}
     with just_before_the_write(index, lambda: put(index, {"d5": edited}, **action)) as watched:
-        assert run(watched).ok
+        assert run(watched, versions="external").ok
     source = stored(index)["d5"]
     assert source.pop("fd", {"token_count": 4})["token_count"] == 4 and source == edited
     assert versions(index)["d5"] == action.get("version", 6)
@@ -107,34 +117,44 @@ def test_an_edit_at_the_last_moment_wins(index, run, action):
 
 @pytest.mark.parametrize("run", [Index.enrich, Index.uninstall])
 @pytest.mark.parametrize(
-    ("version", "memory", "memory_then"),
-    [({}, "60s", "60s"), (EXTERNAL, "60s", "60s"), ({}, "0s", "0s"), ({}, "60s", "0s"), (EXTERNAL, "60s", "0s")],
+    ("kind", "memory"), [("internal", "60s"), ("internal", "0s"), ("external", "60s"), ("external", "0s")]
 )
-def test_a_delete_at_the_last_moment_stays(index, run, version, memory, memory_then):
-    put(index, owners_index(index, 12, settings={"index.gc_deletes": memory}), **version)
+def test_a_delete_at_the_last_moment_stays(index, run, kind, memory):
+    put(index, owners_index(index, 12), **(EXTERNAL if kind == "external" else {}))
+    if run is Index.uninstall:
+        index.enrich(versions=kind)
+    with just_before_the_write(index, lambda: delete(index, "d5", memory)) as watched:
+        assert run(watched, versions=kind).written == 11
+    assert "d5" not in stored(index)
+
+
+@pytest.mark.parametrize("run", [Index.enrich, Index.uninstall])
+def test_with_internal_versions_nothing_is_lost_though_the_shard_forgets_and_no_reply_comes(index, run):
+    owners_index(index, 12)
     if run is Index.uninstall:
         index.enrich()
 
-    def delete():
-        index.cluster.send("PUT", f"/{index.name}/_settings", {"index.gc_deletes": memory_then})
-        raw(index, "DELETE", "_doc/d5?refresh").raise_for_status()
-        time.sleep(0.3)  # The server's clock ticks five times a second.
+    def act():
+        delete(index, "d5", "0s")
+        delete(index, "d6", "0s")
+        put(index, {"d6": {"body": "Written anew."}, "d7": {"body": "Edited."}})
 
-    with just_before_the_write(index, delete) as watched:
-        assert run(watched).written == 11
-    assert "d5" not in stored(index)
+    with just_before_the_write(index, act, loses_reply=True) as watched:
+        assert run(watched).ok
+    bodies = {name: source["body"] for name, source in stored(index).items()}
+    assert (bodies.get("d5"), bodies["d6"], bodies["d7"]) == (None, "Written anew.", "Edited.")
 
 
 def test_a_delete_stays_though_the_shard_is_reopened_and_forgets_it(index):
     owners_index(index, 12)
 
-    def delete():
-        raw(index, "DELETE", "_doc/d5?refresh").raise_for_status()
+    def delete_and_reopen():
+        delete(index, "d5", "60s")
         for step in ("_close", "_open"):
             raw(index, "POST", step).raise_for_status()
 
-    with just_before_the_write(index, delete) as watched:
-        assert watched.enrich().written == 11
+    with just_before_the_write(index, delete_and_reopen) as watched:
+        assert watched.enrich(versions="external").written == 11
     assert "d5" not in stored(index)
 
 
@@ -151,7 +171,7 @@ def test_a_write_does_not_wait_for_a_shard_that_returns_with_no_memory(index):
         come_back.start()
 
     with just_before_the_write(index, take_away) as watched:
-        assert watched.enrich().written == 0
+        assert watched.enrich(versions="external").written == 0
     assert raw(index, "GET", "_stats/indexing").json()["_all"]["primaries"]["indexing"]["index_total"] == 0
 
 
@@ -159,10 +179,10 @@ def test_external_versions_on_an_index_that_forgets_deletes_are_not_written(inde
     put(index, owners_index(index, 12, settings={"index.gc_deletes": "5s"}), **EXTERNAL)
     before = last_writes(index)
     with pytest.raises(FdidxError, match="gc_deletes to 40s"):
-        index.enrich()
+        index.enrich(versions="external")
     assert last_writes(index) == before
     index.cluster.send("PUT", f"/{index.name}/_settings", {"index.gc_deletes": None})
-    assert index.enrich().written == 12
+    assert index.enrich(versions="external").written == 12
 
 
 def test_a_source_that_has_waited_is_read_again(index, monkeypatch):
@@ -178,7 +198,7 @@ def test_a_source_that_has_waited_is_read_again(index, monkeypatch):
         return None
 
     with Gateway(url_of(index), slow_once) as gateway:
-        assert Index(index.name, gateway.url).enrich().written == 12
+        assert Index(index.name, gateway.url).enrich(versions="external").written == 12
     assert kinds == ["read", "read", "write", "read", "write"]
 
 

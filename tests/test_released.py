@@ -62,7 +62,10 @@ def fresh(recording, new_index):
     del mappings["properties"]["fd"]
     index.cluster.send("PUT", f"/{index.name}", {"settings": recording["settings"], "mappings": mappings})
     put(index, {name: without_fd(source) for name, source in recording["documents"].items()})
-    index.enrich(**{key: profile[key] for key in ("text_field", "source_field", "source_map", "retracted_field")})
+    index.enrich(
+        versions="internal",
+        **{key: profile[key] for key in ("text_field", "source_field", "source_map", "retracted_field")},
+    )
     return index
 
 
@@ -79,7 +82,8 @@ def tuned_by_its_user(index):
     ProfileStore(IndexClient(index.cluster, index.name)).update(scale=0.9, tuned=True, authority={"NEWS": 0.33})
 
 
-def test_enrich_upgrades_a_released_index(index, recording, new_index, cli):
+def test_enrich_upgrades_a_released_index(index, recording, new_index, cli, monkeypatch):
+    monkeypatch.delenv("FDIDX_VERSIONS")
     count = len(recording["documents"])
     tuned_by_its_user(index)
     before = last_writes(index), index.status()

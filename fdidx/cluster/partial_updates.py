@@ -5,18 +5,13 @@ from decimal import Decimal
 
 from fdidx.cluster.layout import ConcreteIndex
 from fdidx.cluster.source import values
-from fdidx.errors import FdidxError
 
+WITHOUT_FINAL_PIPELINE = "Lift index.final_pipeline for the run, or write `fd` with each document, by Index.annotate"
 _DIGITS_OF_A_DOUBLE = 17
 
 
-def harm_of_update(index: ConcreteIndex, source: str, is_versioned_externally: bool) -> str | None:
+def harm_of_update(index: ConcreteIndex, source: str) -> str | None:
     """Why a document must be left alone, if it must."""
-    way_out = "Lift index.final_pipeline for the run, or write `fd` with each document, by Index.annotate"
-    if is_versioned_externally:
-        raise FdidxError(
-            f"{index.name} has external versions and a final pipeline, and no write can spare both. {way_out}."
-        )
     long: list[Decimal] = []
 
     def decimal(text: str) -> Decimal:
@@ -29,7 +24,7 @@ def harm_of_update(index: ConcreteIndex, source: str, is_versioned_externally: b
     as_text = (name for name, field in index.fields.items() if field.get("type") in ("keyword", "text"))
     codes = (value for name in as_text for value in values(parsed, name) if isinstance(value, Decimal))
     changed = long + [code for code in codes if not _keeps_its_spelling(code)]
-    return f"an update would rewrite its number {changed[0]}. {way_out}" if changed else None
+    return f"an update would rewrite its number {changed[0]}. {WITHOUT_FINAL_PIPELINE}" if changed else None
 
 
 def _keeps_its_spelling(number: Decimal) -> bool:

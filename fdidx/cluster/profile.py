@@ -1,10 +1,13 @@
 """What an index records about itself, under `_meta.fdidx`."""
 
-from typing import Annotated, Any, Self, TypedDict, Unpack
+from typing import Annotated, Any, Literal, Self, TypedDict, Unpack
 
 from pydantic import BaseModel, Field, model_validator
 
 from fdidx.density.calibration import Calibration
+
+Versions = Literal["internal", "external"]
+"""Whether OpenSearch numbers the documents' versions, or their owner does."""
 
 FORMAT = 2
 DEFAULT_SCALE = 0.025
@@ -52,6 +55,7 @@ class ProfileChanges(TypedDict, total=False):
 
     format: int
     names: tuple[str, ...]
+    versions: Versions
     text_field: str
     title_field: str | None
     vector: VectorField | None
@@ -88,6 +92,8 @@ class Profile(BaseModel, frozen=True):
     """The index or aliases under whose names scripts and templates are stored."""
     owned: bool
     """Whether `ingest` created the index."""
+    versions: Versions = "internal"
+    """As its owner has said. Format 1 wrote every index as if they were internal."""
     text_field: str
     title_field: str | None = None
     vector: VectorField | None = None

@@ -1,9 +1,9 @@
-"""Changing `fd` in someone else's documents, and nothing else: no other byte, and not their `_version`.
+"""Changing `fd` in someone else's documents, and no other byte.
 
-An update would raise the version, which breaks external versioning, and would parse and rewrite every number. So the
-whole source is read, and at once indexed again under the version that it has. A later edit or delete has a higher
-version, and wins. Two writes can slip past that: one of the same version, and a delete that the shard has forgotten.
-Each write therefore has a second read just ahead of it in the same request, and what it displaced is put back.
+An update would parse and rewrite every number, so the whole source is read, and indexed again if it is unchanged.
+That raises its version, which breaks external versioning. There it is indexed under the version that it has. A later
+edit or delete has a higher one, and wins. Two writes can slip past that: one of the same version, and a delete that the
+shard has forgotten. Each such write therefore has a second read just ahead of it, and what it displaced is put back.
 """
 
 import time
@@ -16,7 +16,8 @@ from fdidx.cluster import bulk, verbatim
 from fdidx.cluster.client import Cluster, ndjson, patiently
 from fdidx.cluster.errors import BusyClusterError, ClusterError, cause
 from fdidx.cluster.layout import ConcreteIndex, Layout
-from fdidx.cluster.partial_updates import harm_of_update
+from fdidx.cluster.partial_updates import WITHOUT_FINAL_PIPELINE, harm_of_update
+from fdidx.cluster.profile import Versions
 from fdidx.errors import FdidxError
 from fdidx.records import Json
 
@@ -62,21 +63,23 @@ class _Held(NamedTuple):
     def if_unchanged(self) -> Json:
         return {"if_seq_no": self.seq_no, "if_primary_term": self.primary_term}
 
-    @property
-    def is_versioned_externally(self) -> bool:
-        """Surely so, since OpenSearch's own count cannot outrun the shard's writes. Others may be too."""
-        return self.version > self.seq_no + 1
-
     def is_like(self, other: "_Held") -> bool:
         """Whether the two differ only by what fdidx has written."""
         owners_parts = {verbatim.split_fd(each.source)[0] for each in (self, other)}
         return self.version == other.version and len(owners_parts) == 1
 
 
+class _Write(NamedTuple):
+    address: Json
+    held: _Held
+    request: bytes
+
+
 @dataclass
 class Rewriter:
     cluster: Cluster
     layout: Layout
+    versions: Versions
     _usual_bytes: int = bulk.BATCH_BYTES // _FIRST_BATCH
 
     def write(self, changes: Iterable[tuple[T, Change]], rate: float | None) -> Iterator[bulk.Outcome[T]]:
@@ -93,19 +96,22 @@ class Rewriter:
         addresses = [change.address for change in changes]
         answers = self._send(b"".join(map(read_request, addresses)), addresses)
         self._usual_bytes = sum(len(each.get("get", {}).get("_source", "")) for each in answers) // len(answers)
-        writes: list[tuple[int, _Held, bytes]] = []
+        writes: dict[int, _Write] = {}
         for place, change in enumerate(changes):
             if held := _Held.of(answers[place]):
                 request = self._request(change, held)
                 if isinstance(request, bytes):
-                    writes.append((place, held, read_request(change.address) + request))
+                    writes[place] = _Write(change.address, held, request)
                 else:
                     answers[place] = request
-        if time.time() - began > _FRESH_SECONDS:
-            raise BusyClusterError("the documents took too long to read.")
-        replies = self._send(b"".join(request for _, _, request in writes), addresses) if writes else []
-        for (place, held, _), before, answer in zip(writes, replies[::2], replies[1::2], strict=True):
-            answers[place] = _EDITED if self._undo_any_harm(changes[place].address, held, before, answer) else answer
+        if not writes:
+            return answers
+        if self.versions == "external":
+            replies = self._write_and_undo_any_harm(list(writes.values()), began)
+        else:
+            replies = self._send(b"".join(write.request for write in writes.values()), addresses)
+        for place, reply in zip(writes, replies, strict=True):
+            answers[place] = reply
         return answers
 
     def _request(self, change: Change, held: _Held) -> bytes | Json:
@@ -116,22 +122,27 @@ class Rewriter:
         source, old = verbatim.split_fd(held.source)
         # Claims that were copied in with a document would not follow its text.
         fd = change.fd and ({"claims": None} if "claims" in old else {}) | change.fd
-        if index.has_final_pipeline:  # It would run on a whole source.
-            if harm := harm_of_update(index, source, held.is_versioned_externally):
-                return {"status": 400, "error": {"reason": harm}}
-            update = {"doc": {"fd": fd}, "detect_noop": False} if fd else _REMOVAL
-            return ndjson([{"update": address | held.if_unchanged}, update])
-        if fd:
-            source = verbatim.with_fd(source, old | fd)
-        forgets_deletes = index.seconds_to_forget_deletes < _SHORTEST_MEMORY
-        if forgets_deletes and held.is_versioned_externally:
-            raise FdidxError(
-                f"{index.name} has external versions, and forgets a delete so soon that a write could bring a document "
-                f"back. Set its index.gc_deletes to {_SHORTEST_MEMORY}s or more; OpenSearch's default is 60s."
-            )
-        if index.data_stream or forgets_deletes:
-            return _index_request(address | held.if_unchanged, source)
-        return _same_version_request(address, held.version, source)
+        whole = verbatim.with_fd(source, old | fd) if fd else source
+        if self.versions == "external":
+            require_room_for_external_versions(index)
+            return _same_version_request(address, held.version, whole)
+        require_internal_version(address, held.version, held.seq_no)
+        if not index.has_final_pipeline:  # It would run on a whole source.
+            return _index_request(address | held.if_unchanged, whole)
+        if harm := harm_of_update(index, source):
+            return {"status": 400, "error": {"reason": harm}}
+        update = {"doc": {"fd": fd}, "detect_noop": False} if fd else _REMOVAL
+        return ndjson([{"update": address | held.if_unchanged}, update])
+
+    def _write_and_undo_any_harm(self, writes: list[_Write], read_at: float) -> list[Json]:
+        if time.time() - read_at > _FRESH_SECONDS:
+            raise BusyClusterError("the documents took too long to read.")
+        lines = b"".join(read_request(write.address) + write.request for write in writes)
+        replies = self._send(lines, (write.address for write in writes))
+        return [
+            _EDITED if self._undo_any_harm(write.address, write.held, before, answer) else answer
+            for write, before, answer in zip(writes, replies[::2], replies[1::2], strict=True)
+        ]
 
     def _undo_any_harm(self, address: Json, held: _Held, before: Json, answer: Json, written: str = "") -> bool:
         """If a write brought a deleted document back, or displaced its owner's, put that right and return True.
@@ -171,6 +182,29 @@ class Rewriter:
         guards = [bulk.no_new_index(name) for name in {address["_index"] for address in addresses}]
         reply = self.cluster.send_verbatim(f"/_bulk?timeout={_WAIT_FOR_SHARD}", lines + b"".join(guards))
         return bulk.answers_in(verbatim.with_sources_as_text(reply))[: -len(guards)]
+
+
+def require_internal_version(address: Json, version: int, seq_no: int) -> None:
+    """Refuse one that is plainly external: OpenSearch's own count cannot outrun the shard's writes."""
+    if version > seq_no + 1:
+        raise FdidxError(
+            f"{address['_id']} in {address['_index']} has the external version {version}, which a write would raise. "
+            "Run `enrich(versions='external')`."
+        )
+
+
+def require_room_for_external_versions(index: ConcreteIndex) -> None:
+    """Refuse an index in which no write can safely keep a version."""
+    if index.has_final_pipeline:
+        raise FdidxError(
+            f"{index.name} has external versions and a final pipeline, and no write can spare both. "
+            f"{WITHOUT_FINAL_PIPELINE}."
+        )
+    if index.seconds_to_forget_deletes < _SHORTEST_MEMORY:
+        raise FdidxError(
+            f"{index.name} has external versions, and forgets a delete so soon that a write could bring a document "
+            f"back. Set its index.gc_deletes to {_SHORTEST_MEMORY}s or more; OpenSearch's default is 60s."
+        )
 
 
 def read_request(address: Json) -> bytes:

@@ -28,6 +28,9 @@ _FIRST_RETRY_SECONDS = 60
 _MOST_DOUBLINGS = 8
 _PAUSE_IN_OUTAGE = 2
 _LONGEST_PAUSE = 30
+_CARRIED = (
+    "versions text_field source_field source_map retracted_field parent_field infer_source authority store_claims"
+).split()
 
 
 class _Stopped(Exception):
@@ -144,8 +147,7 @@ class _Follower:
         if layout.installed or not self._plan:
             return EnrichOptions(slice=self.options.slice, rate=self.options.rate, follow=True)
         last = self._plan.profile
-        carried = "text_field source_field source_map retracted_field parent_field infer_source authority store_claims"
-        return replace(self.options, **{name: getattr(last, name) for name in carried.split()})
+        return replace(self.options, **{name: getattr(last, name) for name in _CARRIED})
 
     def _stop_if_uninstalled(self, layout: Layout) -> None:
         for index in layout.indexes:

@@ -9,7 +9,8 @@ from fdidx.cluster.client import Cluster
 from fdidx.cluster.errors import ClusterError, cause
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import ConcreteIndex, Layout
-from fdidx.cluster.rewrite import read_request
+from fdidx.cluster.profile import Versions
+from fdidx.cluster.rewrite import read_request, require_room_for_external_versions
 from fdidx.cluster.source import values
 from fdidx.errors import FdidxError
 from fdidx.records import Json
@@ -23,7 +24,7 @@ def check(index: IndexClient, layout: Layout) -> None:
     for concrete in layout.indexes:
         if why := _hazard(concrete) or _lost_vectors(index.cluster, concrete):
             raise FdidxError(f"Nothing was written. {concrete.name} {why}.")
-    layout.require_alike("scorer_identity", "embedder", "text_field", "source_field", "owned", "authority")
+    layout.require_alike("scorer_identity", "embedder", "text_field", "source_field", "owned", "authority", "versions")
 
 
 def check_fd_mapping(layout: Layout) -> None:
@@ -36,7 +37,7 @@ def check_fd_mapping(layout: Layout) -> None:
             )
 
 
-def check_writable(cluster: Cluster, layout: Layout, names: Collection[str]) -> None:
+def check_writable(cluster: Cluster, layout: Layout, names: Collection[str], versions: Versions) -> None:
     """Refuse if one of these concrete indexes would take no write from this user. Nothing is written to find out."""
     for concrete in (each for each in layout.indexes if each.name in names):
         for block in _BLOCKS:
@@ -44,6 +45,8 @@ def check_writable(cluster: Cluster, layout: Layout, names: Collection[str]) -> 
                 raise FdidxError(
                     f"Nothing was written. {concrete.name} has index.blocks.{block} set. Lift it for the run."
                 )
+        if versions == "external":
+            require_room_for_external_versions(concrete)
         if why := _why_denied(cluster, concrete):
             raise FdidxError(
                 f"Nothing was written. This user may not update {concrete.name}: {why}. Use a role that may write to "

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from fdidx.cluster.bulk import check_rate
 from fdidx.cluster.layout import Layout
-from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile, ProfileChanges
+from fdidx.cluster.profile import DEFAULT_AUTHORITY, Profile, ProfileChanges, Versions
 from fdidx.density.calibration import Calibration
 from fdidx.density.claims import Scorer
 from fdidx.embed import Embedder, NamedModel, dimension_of, model_name
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import detect
+from fdidx.indexer.enrich.versions import versions_of
 from fdidx.indexer.scoring import check_bins
 from fdidx.indexer.upgrade import format_changes
 from fdidx.query.options import check_authority, check_tiers, with_weights
@@ -20,6 +21,7 @@ from fdidx.query.options import check_authority, check_tiers, with_weights
 class EnrichOptions:
     """See `Index.enrich`."""
 
+    versions: Versions | None = None
     text_field: str | None = None
     vector_field: str | None = None
     source_field: str | None = None
@@ -87,6 +89,8 @@ def requested_changes(layout: Layout, options: EnrichOptions) -> ProfileChanges:
         changes["store_claims"] = True
     if options.model:
         changes["embedder"] = model_name(options.model)
+    if options.versions is not None or is_first_run:
+        changes["versions"] = versions_of(layout, options.versions)
     return changes
 
 

@@ -9,6 +9,7 @@ from fdidx.cluster.errors import ClusterError
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
 from fdidx.cluster.profile import Profile, ProfileChanges
+from fdidx.cluster.rewrite import require_internal_version
 from fdidx.density.claims import Scorer
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import guards
@@ -116,7 +117,7 @@ def plan_enrich(
     )
     if some and not checkpoint:
         unchanged = max(index.count() - len(texts), 0)
-    _check_documents(index, layout, texts, refuses_foreign=job is not Job.CATCH_UP)
+    _check_documents(index, layout, profile, texts, refuses_foreign=job is not Job.CATCH_UP)
     is_empty_slice = options.slice[1] > 1 and not texts
     may_be_empty = job is Job.CATCH_UP or (job is Job.UPGRADE and not texts) or is_empty_slice
     if not may_be_empty and not any(each.text.strip() for each in texts):
@@ -152,7 +153,9 @@ def _new_and_failed(
         yield from index.scan(body | {"query": {"term": {"fd.status": "unscored"}}})
 
 
-def _check_documents(index: IndexClient, layout: Layout, texts: DiskList[StoredText], refuses_foreign: bool) -> None:
+def _check_documents(
+    index: IndexClient, layout: Layout, profile: Profile, texts: DiskList[StoredText], refuses_foreign: bool
+) -> None:
     """Only the indexes that have some to write need take writes: one that has been rolled over may not."""
     names = set()
     for text in texts:
@@ -160,7 +163,9 @@ def _check_documents(index: IndexClient, layout: Layout, texts: DiskList[StoredT
         if refuses_foreign and text.target.state == "foreign":
             name, document = text.target.key
             raise FdidxError(f"The document {document} in {name} {FOREIGN}")
-    guards.check_writable(index.cluster, layout, names)
+        if profile.versions == "internal" and not profile.owned:
+            require_internal_version(text.target.address, text.target.version, text.target.seq_no)
+    guards.check_writable(index.cluster, layout, names, profile.versions)
 
 
 def _finds_no_parent(layout: Layout, profile: Profile, texts: DiskList[StoredText], unchanged: int) -> bool:

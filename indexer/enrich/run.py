@@ -93,7 +93,7 @@ def recalibrate(index: IndexClient, bins: int | None, rate: float | None, progre
     layout = index.layout()
     guards.check(index, layout)
     guards.check_fd_mapping(layout)
-    guards.check_writable(index.cluster, layout, [each.name for each in layout.indexes])
+    guards.check_writable(index.cluster, layout, [each.name for each in layout.indexes], layout.profile.versions)
     texts, without_score = each_once(as_stored(index, layout.profile, progress), wanted=lambda text: bool(text.stored))
     report = Report(skipped=without_score)
     bins = bins or len(layout.profile.calibration.bins)

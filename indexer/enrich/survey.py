@@ -26,6 +26,7 @@ class StoredState(NamedTuple):
     """A document as the index holds it."""
 
     address: Json
+    version: int
     seq_no: int
     primary_term: int
     state: State
@@ -96,6 +97,7 @@ def each_once(texts: Iterable[StoredText], wanted: Callable[[StoredText], bool])
 def _request(profile: Profile) -> Json:
     return {
         "_source": labels.source_filter(profile),
+        "version": True,
         "seq_no_primary_term": True,
         "docvalue_fields": ["fd.token_count"],
     }
@@ -122,7 +124,9 @@ def _stored_text(hit: Json, tags: list[str] | None, profile: Profile) -> StoredT
         is_indexed = "fields" in hit  # Not if it was copied in before `fd` was mapped.
         if not is_indexed or tags not in (None, fd.get("tags")) or _is_outdated(fd, text, profile):
             state = "outdated"
-    target = StoredState(address(hit), hit["_seq_no"], hit["_primary_term"], state, fd.get("calibration"))
+    target = StoredState(
+        address(hit), hit["_version"], hit["_seq_no"], hit["_primary_term"], state, fd.get("calibration")
+    )
     return PendingText(
         target, place, text.text, text.source, text.inferred_source, text.retracted, stored, text.parent, tags
     )

@@ -4,11 +4,13 @@ from fdidx.cluster import bulk
 from fdidx.cluster.fd_mapping import SIGNS
 from fdidx.cluster.index_client import IndexClient
 from fdidx.cluster.layout import Layout
+from fdidx.cluster.profile import Versions
 from fdidx.cluster.rewrite import Change, Rewriter
 from fdidx.cluster.store import ProfileStore
 from fdidx.errors import FdidxError
 from fdidx.indexer.enrich import guards
 from fdidx.indexer.enrich.survey import address
+from fdidx.indexer.enrich.versions import versions_of
 from fdidx.indexer.enrich.write import DELETED_OR_EDITED
 from fdidx.indexer.report import Report
 from fdidx.indexer.scratch import DiskList
@@ -18,11 +20,15 @@ from fdidx.records import Json, Problem, Progress
 _PASSES = 8
 
 
-def uninstall(index: IndexClient, rate: float | None, progress: Progress) -> Report:
+def uninstall(index: IndexClient, versions: Versions | None, rate: float | None, progress: Progress) -> Report:
     """Remove the fields, the scripts and the profile. That goes last, so that an interrupted run can be finished."""
     bulk.check_rate(rate)
     layout = index.layout()
     _check(index, layout)
+    if not layout.installed and "fd" not in layout.fields and not _with_fd(index):
+        raise FdidxError(f"{index.name} has no FD* to remove.")
+    versions = versions_of(layout, versions)
+    guards.check_writable(index.cluster, layout, [each.name for each in layout.indexes], versions)
     if layout.installed:
         ProfileStore(index).begin_removal()
     report = Report()
@@ -30,11 +36,9 @@ def uninstall(index: IndexClient, rate: float | None, progress: Progress) -> Rep
     for _ in range(_PASSES):
         if report.failed or not (addresses := _with_fd(index)):
             break
-        _clear(Rewriter(index.cluster, layout), addresses, rate, progress, report)
+        _clear(Rewriter(index.cluster, layout, versions), addresses, rate, progress, report)
     else:
         raise FdidxError(f"Something keeps writing `fd` to {index.name}. Stop that, then run this again.")
-    if not layout.installed and not report.written and "fd" not in layout.fields:
-        raise FdidxError(f"{index.name} has no FD* to remove.")
     if report.ok:
         names = {name for concrete in layout.indexes if concrete.profile for name in concrete.profile.names}
         shared = {name for name in names if _also_serves_others(IndexClient(index.cluster, name), layout)}
@@ -56,7 +60,6 @@ def _check(index: IndexClient, layout: Layout) -> None:
             "`mode='cosine'` to do without FD*, or delete the index."
         )
     guards.check(index, layout)
-    guards.check_writable(index.cluster, layout, names)
 
 
 def _with_fd(index: IndexClient) -> DiskList[Json]:

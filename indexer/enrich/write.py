@@ -79,7 +79,7 @@ class Updater:
         changes = (
             ((text, score), Change(text.target.address, text.target.seq_no, fd)) for (text, score), fd in updates
         )
-        return Rewriter(self.index.cluster, self.layout).write(changes, self.rate)
+        return Rewriter(self.index.cluster, self.layout, self.layout.profile.versions).write(changes, self.rate)
 
     def _read_again(self, edited: set[tuple[str, str]]) -> DiskList[StoredText]:
         def by_ids(body: Json) -> Iterator[Json]:
