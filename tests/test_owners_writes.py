@@ -3,12 +3,13 @@
 import json
 import time
 from contextlib import contextmanager
-from threading import Timer
+from threading import Event, Timer
 
 import pytest
 import requests
 from hypothesis import given
 from hypothesis import strategies as st
+from opensearchpy import OpenSearch
 
 from fdidx import FdidxError, Index
 from fdidx.cluster import rewrite, verbatim
@@ -155,6 +156,23 @@ def test_a_delete_stays_though_the_shard_is_reopened_and_forgets_it(index):
 
     with just_before_the_write(index, delete_and_reopen) as watched:
         assert watched.enrich(versions="external").written == 11
+    assert "d5" not in stored(index)
+
+
+def test_a_write_that_outlasts_the_clients_timeout_is_still_undone(index):
+    owners_index(index, 12)
+    stall_has_ended = Event()
+
+    def delete_and_stall():
+        delete(index, "d5", "0s")
+        time.sleep(2)
+        stall_has_ended.set()
+
+    with just_before_the_write(index, delete_and_stall) as watched:
+        impatient = Index(index.name, client=OpenSearch(watched.cluster.url, timeout=2))
+        assert impatient.enrich(versions="external").written == 11
+        stall_has_ended.wait()
+        time.sleep(0.3)
     assert "d5" not in stored(index)
 
 

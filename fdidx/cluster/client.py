@@ -113,9 +113,9 @@ class Cluster:
         """Send a request. A body given as bytes is newline-delimited JSON."""
         return self._logged(self._transport, method, url, body, params)
 
-    def send_verbatim(self, url: str, body: bytes) -> str:
+    def send_verbatim(self, url: str, body: bytes, **params: str | int) -> str:
         """POST a request that must never be repeated unseen, and return its reply's own text."""
-        return str(self._logged(self._verbatim, "POST", url, body, {})["text"])
+        return str(self._logged(self._verbatim, "POST", url, body, params)["text"])
 
     def _logged(self, transport: "Transport", method: str, url: str, body: Json | bytes | None, params: Json) -> Json:
         headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None

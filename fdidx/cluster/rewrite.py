@@ -27,6 +27,8 @@ _FRESH_SECONDS = 15
 """The longest that a source may wait between its read and its write."""
 _WAIT_FOR_SHARD = "1s"
 """Too short to span a restart, in which a shard forgets its deletes. The next try reads again."""
+_WAIT_FOR_REPLY = 600
+"""In seconds, whatever the client's timeout. A write that has stalled is the one that may need undoing."""
 _SHORTEST_MEMORY = 40
 """Of deletes, in seconds. With a lower `index.gc_deletes`, a version is too weak a condition."""
 _EDITED: Json = {"status": 409}
@@ -138,7 +140,7 @@ class Rewriter:
         if time.time() - read_at > _FRESH_SECONDS:
             raise BusyClusterError("the documents took too long to read.")
         lines = b"".join(read_request(write.address) + write.request for write in writes)
-        replies = self._send(lines, (write.address for write in writes))
+        replies = self._send(lines, (write.address for write in writes), request_timeout=_WAIT_FOR_REPLY)
         return [
             _EDITED if self._undo_any_harm(write.address, write.held, before, answer) else answer
             for write, before, answer in zip(writes, replies[::2], replies[1::2], strict=True)
@@ -178,9 +180,9 @@ class Rewriter:
         if "error" in answer and answer["status"] != 404:
             raise BusyClusterError(cause(answer["error"]))
 
-    def _send(self, lines: bytes, addresses: Iterable[Json]) -> list[Json]:
+    def _send(self, lines: bytes, addresses: Iterable[Json], **params: int) -> list[Json]:
         guards = [bulk.no_new_index(name) for name in {address["_index"] for address in addresses}]
-        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_WAIT_FOR_SHARD}", lines + b"".join(guards))
+        reply = self.cluster.send_verbatim(f"/_bulk?timeout={_WAIT_FOR_SHARD}", lines + b"".join(guards), **params)
         return bulk.answers_in(verbatim.with_sources_as_text(reply))[: -len(guards)]
 
 
