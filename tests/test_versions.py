@@ -15,9 +15,9 @@ def state(index):
     return last_writes(index), index.cluster.send("GET", f"/{index.name}/_mapping")
 
 
-@pytest.mark.parametrize("flags", [[], ["--dry-run"], ["--follow"]])
-def test_a_first_run_asks_and_changes_nothing(index, cli, flags):
-    owners_index(index, 12)
+@pytest.mark.parametrize(("flags", "count"), [([], 12), (["--dry-run"], 12), (["--follow"], 12), (["--follow"], 0)])
+def test_a_first_run_asks_and_changes_nothing(index, cli, flags, count):
+    owners_index(index, count)
     before = state(index)
     said = cli("enrich", *flags, index=index, status=1).stderr
     assert "add --versions internal" in said and "add --versions external" in said

@@ -16,6 +16,7 @@ from fdidx.indexer.enrich.checkpoint import Checkpoint, shards_of
 from fdidx.indexer.enrich.options import EnrichOptions
 from fdidx.indexer.enrich.plan import EnrichPlan, plan_enrich
 from fdidx.indexer.enrich.run import carry_out, finish, save_checkpoint
+from fdidx.indexer.enrich.versions import versions_of
 from fdidx.indexer.report import Report
 from fdidx.records import Progress, silent
 
@@ -45,7 +46,8 @@ def keep_enriching(
     index: IndexClient, options: EnrichOptions, scorer: Scorer, progress: Progress, stop: Event
 ) -> Report:
     """Enrich, and then keep doing so until `stop` is set, the thread is interrupted or FD* is uninstalled."""
-    shards_of(index)  # A wrong address, name or role is an error at once.
+    shards_of(index)  # A wrong address, name or role is an error at once, also while the index is empty.
+    versions_of(index.layout(), options.versions)
     follower = _Follower(index, options, scorer, progress, stop)
     with suppress(_Stopped, KeyboardInterrupt):
         follower.keep_up()
