@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
+# Each worker has a server of its own. Some tests change a cluster's settings, so a given one gets no workers.
+WORKERS := $(if $(FDIDX_TEST_URL),,--numprocesses 2 --dist loadfile)
 
 .PHONY: demo test test-models lint faults
 
@@ -8,7 +10,7 @@ demo: .venv/demo
 	$(BIN)/fdidx demo
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(WORKERS)
 
 test-models: .venv/models
 	$(BIN)/pytest -m models
@@ -20,7 +22,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 faults: .venv/dev
-	$(BIN)/pytest -m faults --hypothesis-profile fuzz
+	$(BIN)/pytest $(WORKERS) -m faults --hypothesis-profile fuzz
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

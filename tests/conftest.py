@@ -32,20 +32,25 @@ def docker_runs():
 
 
 @pytest.fixture(scope="session")
-def url():
-    """A real OpenSearch: FDIDX_TEST_URL, else a container, else a managed node with data of its own."""
-    server = LocalServer(node="tests", settings={"path.repo": "${path.data}-snapshots"})
+def tests_node(worker_id):
+    """A managed node with data of its own, for each worker."""
+    return LocalServer(node=f"tests-{worker_id}", settings={"path.repo": "${path.data}-snapshots"})
+
+
+@pytest.fixture(scope="session")
+def url(tests_node):
+    """A real OpenSearch: FDIDX_TEST_URL, else a container, else that node."""
     if given := os.environ.get("FDIDX_TEST_URL"):
         yield given
     elif docker_runs():
         from testcontainers.community.opensearch import OpenSearchContainer
 
-        with OpenSearchContainer(f"opensearchproject/opensearch:{server.version}") as container:
+        with OpenSearchContainer(f"opensearchproject/opensearch:{tests_node.version}") as container:
             config = container.get_config()
             yield f"http://{config['host']}:{config['port']}"
     else:
-        yield server.start()
-        server.stop()
+        yield tests_node.start()
+        tests_node.stop()
 
 
 @pytest.fixture(scope="session")

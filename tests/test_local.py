@@ -19,11 +19,10 @@ VECTORS = np.random.default_rng(0).normal(size=(1100, 8)).tolist()
 
 
 @pytest.fixture
-def server(url):
-    server = LocalServer(node="tests")
-    if server.url() != url:
+def server(url, tests_node):
+    if tests_node.url() != url:
         pytest.skip("the tests' cluster is not the managed one")
-    return server
+    return tests_node
 
 
 def test_a_reused_process_id_is_not_our_server(private_home, cli):
