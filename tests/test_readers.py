@@ -186,7 +186,8 @@ def test_different_papers_under_one_doi_are_both_kept(read):
     assert len({each.id for each in read(RIS + other)[0]}) == 2
 
 
-def test_bytes_that_are_not_text_in_a_files_name_or_an_id_stop_nothing(read):
+def test_bytes_that_are_not_text_in_a_files_name_or_an_id_stop_nothing(read, caplog):
+    caplog.set_level("CRITICAL", "fdidx")  # A worker of pytest's cannot pass on a log that holds such a name.
     found, report = read(b"id,pmid,abstract\n\xe9,1,\n2,2,It fell.\n", name="caf\udce9.csv")
     assert ([each.id for each in found], report.failed) == (["2"], 1)
 
