@@ -51,7 +51,7 @@ def share_of_a_core(process, work):
 
 def line(texts, count):
     index, _ = owners({"id": n, "text": texts[n % len(texts)]} for n in range(count))
-    first, rerun = seconds(index.enrich, versions="internal"), seconds(index.enrich)
+    first, rerun = seconds(index.enrich, versions="external"), seconds(index.enrich)
     with psutil.Popen(
         [*FDIDX, "enrich", "--follow", "-i", index.name],
         stderr=subprocess.PIPE,

@@ -37,7 +37,7 @@ def stages(records, questions, count):
     empty(index.name)
 
     index, _ = owners(as_json(grown(records, count)))
-    run("enrich", "--versions", "internal")
+    run("enrich", "--versions", "external")
     run("status")
     run("recalibrate", "--bins", 5)
     require_one_calibration(index, count)
