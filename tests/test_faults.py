@@ -22,6 +22,7 @@ from tests.standins.gateway import Gateway, is_write
 
 slow = pytest.mark.faults
 COUNT = 1200
+HEEDING_CTRL_C = ["env", "--default-signal=INT"]  # A shell's background job ignores it, and so do its children.
 FDIDX = [sys.executable, "-m", "fdidx.cli"]
 
 
@@ -70,7 +71,8 @@ def test_a_killed_run_is_finished_by_the_next(undisturbed, index, url, file, cli
     # With no seed, in the middle of the writes; with one, at a random request.
     at = writes.index(True) + 2 if seed is None else random.Random(seed).randint(1, len(writes))
     with Gateway(url, lambda *_: seen.append(process.send_signal(sign) if len(seen) + 1 == at else None)) as gateway:
-        process = subprocess.Popen([*FDIDX, *arguments, "-i", index.name, "--url", gateway.url], stderr=subprocess.PIPE)
+        words = [*HEEDING_CTRL_C, *FDIDX, *arguments, "-i", index.name, "--url", gateway.url]
+        process = subprocess.Popen(words, stderr=subprocess.PIPE)
         said = process.communicate()[1]
     assert process.returncode == (130 if sign == signal.SIGINT else -sign) and b"Traceback" not in said
     cli(*arguments, index=index)
