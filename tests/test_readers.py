@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fdidx import FdidxError, score
+from fdidx import FdidxError, Report, score
 from fdidx.evaluation.queries import read_qrels, read_queries
 from fdidx.indexer.readers.limits import RECORD_CHARACTERS
 
@@ -211,7 +211,20 @@ def test_any_cell_survives_a_table(tmp_path_factory, texts, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
-    assert [each.text for each in score(path)] == texts
+    report = Report()
+    found = [each.text for each in score(path, report=report)]
+    doubtful = {problem.place for problem in report.problems if "one quoted row or several" in problem.message}
+    assert found == texts or (delimiter == "\t" and len(found) + len(doubtful) == len(texts) and {*found} <= {*texts})
+
+
+@pytest.mark.parametrize("rows_before", [0, 300])
+@pytest.mark.parametrize("lines", ['a\t"It fell.\n\tIt rose."\n', 'a\t"Open quote\nb\tCut by 3"\n'])
+def test_lines_of_a_tsv_that_may_be_one_row_or_several_are_named(read, lines, rows_before):
+    before = "".join(f"{number}\tNote {number}:{' a' * 500}.\n" for number in range(rows_before))
+    found, report = read(f"id\ttext\n{before}{lines}z\tLast.\n", name="a.tsv")
+    (problem,) = report.problems
+    assert (len(found), report.failed) == (rows_before + 1, 1) and problem.place.endswith(f":{rows_before + 2}")
+    assert f"to {rows_before + 3} may be one quoted row or several" in problem.message
 
 
 @pytest.mark.parametrize(

@@ -84,9 +84,18 @@ def _is_quoted(rows: list[str], header: Header) -> bool:
     if header.delimiter != "\t" or any(row.count("\t") != len(header.columns) - 1 for row in rows):
         return True
     try:
-        return len(list(csv.reader(rows, delimiter="\t", strict=True))) == len(rows)
+        quoted = list(csv.reader(rows, delimiter="\t", strict=True))
     except csv.Error:
         return False
+    return len(quoted) == len(rows) or all(len(row) == len(header.columns) for row in quoted)
+
+
+def _may_be_several(row: list[str], header: Header) -> bool:
+    """Whether the lines that quotes have made one row of a TSV would each be a whole row without them."""
+    if header.delimiter != "\t" or len(header.columns) == 1:
+        return False
+    lines = [line for line in "\t".join(row).split("\n") if line.strip()]
+    return len(lines) > 1 and all(line.count("\t") == len(header.columns) - 1 for line in lines)
 
 
 def read_rows(
@@ -119,6 +128,9 @@ def read_rows(
         cells = tuple(cell.strip().lstrip("\ufeff") for cell in row)
         if any(cells[len(keys) :]):
             yield Problem(place, f"{len(row)} cells under {len(keys)} columns. Put quotes around its text.")
+        elif header.line + rows.line_num > first and _may_be_several(row, header):
+            through = header.line + rows.line_num
+            yield Problem(place, f"the lines to {through} may be one quoted row or several. Save the table as CSV.")
         elif cells != header.columns and sorted(cells) == names:
             raise UnreadableError("a second header, in another order. Give each table a file of its own", str(first))
         elif any(cells) and cells != header.columns:
